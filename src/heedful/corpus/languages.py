@@ -1,0 +1,93 @@
+"""Which label in a file answers to which side of --pair."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+
+from heedful.errors import HeedfulError
+
+Pair = tuple[str, str]
+DEFAULT_PAIR: Pair = ("en", "de")
+
+# The ISO 639-1 code, then the three-letter codes and the names that head columns. Any other label matches itself.
+_LANGUAGES = """
+af afr afrikaans; am amh amharic; ar ara arabic العربية; bg bul bulgarian български; bn ben bengali; ca cat catalan
+cs ces cze czech čeština; cy cym welsh cymraeg; da dan danish dansk; de deu ger german deutsch allemand alemán
+el ell gre greek ελληνικά; en eng english englisch anglais inglés 英语 英文; eo epo esperanto; et est estonian eesti
+es spa spanish español spanisch espagnol; eu eus basque; fa fas pes persian farsi فارسی; fi fin finnish suomi
+fr fra fre french français französisch francés; ga gle irish; gl glg galician; gu guj gujarati; ha hau hausa
+he heb hebrew עברית; hi hin hindi हिन्दी; hr hrv croatian hrvatski; hu hun hungarian magyar; hy hye armenian
+id ind indonesian; ig ibo igbo; is isl icelandic; it ita italian italiano italienisch; ja jpn japanese 日本語
+ka kat georgian; kk kaz kazakh; km khm khmer; ko kor korean 한국어; la lat latin; lt lit lithuanian; lv lav latvian
+mk mkd macedonian; ml mal malayalam; mr mar marathi; ms msa malay; mt mlt maltese; my mya burmese; nb nob bokmål
+ne nep nepali; nl nld dut dutch nederlands; no nor norwegian norsk; pa pan punjabi; pl pol polish polski
+pt por portuguese português; ro ron rum romanian română; ru rus russian русский russisch; si sin sinhala
+sk slk slovak; sl slv slovenian slovene; so som somali; sq sqi albanian; sr srp serbian; sv swe swedish svenska
+sw swa swh swahili kiswahili; ta tam tamil; te tel telugu; th tha thai ไทย; tl tgl tagalog; tr tur turkish türkçe
+uk ukr ukrainian українська; ur urd urdu; uz uzb uzbek; vi vie vietnamese; xh xho xhosa; yo yor yoruba
+zh zho chi cmn chinese mandarin chinesisch 中文 汉语; zu zul zulu
+"""
+_CODES = {label: labels[0] for labels in map(str.split, re.split("[;\n]", _LANGUAGES)) for label in labels}
+_TAG = r"[^\W_]+(?:_[^\W_]+)*"
+_TAG_WITH_REGION = r"[a-z]{2,3}(?:-[A-Z][a-z]{3})?(?:-[A-Z]{2}|-\d{3})?"
+
+
+def parse_pair(text: str) -> Pair:
+    """'en-de' as ('en', 'de'). Regions stay, as in 'en-pt_BR' or 'en-US-pt-BR'."""
+    match = re.fullmatch(f"({_TAG})-({_TAG})", text) or re.fullmatch(f"({_TAG_WITH_REGION})-({_TAG_WITH_REGION})", text)
+    if not match or _words(match[1]) == _words(match[2]):
+        raise HeedfulError(f"--pair {text} must name two different languages, source first, as in en-de or en-pt_BR.")
+    source, target = (re.sub("^[^_]+", lambda head: head[0].lower(), tag.replace("-", "_")) for tag in match.groups())
+    return source, target
+
+
+def language_of(label: str) -> str:
+    """'en' for 'EN-us', 'eng' and 'English (UK)'; an unknown label's first word."""
+    return _words(label)[0]
+
+
+def is_language(label: str) -> bool:
+    """Whether a label is the code or name of a known language, with at most a region or a script after it."""
+    return language_of(label) in _CODES and bool(
+        re.fullmatch(r"[^\s\-_(]+([-_]\w{2,4}){0,2}( ?\(.*\))?", label.strip())
+    )
+
+
+def find_label(labels: Sequence[str], language: str, place: str) -> int | None:
+    """The index of the label that answers to a language, if there is one."""
+    exact = [index for index, label in enumerate(labels) if _words(label) == _words(language)]
+    found = exact or [index for index, label in enumerate(labels) if _answers_to(label, language)]
+    if len(found) > 1:
+        rivals = " and ".join(repr(labels[index]) for index in found)
+        raise HeedfulError(
+            f"{place}: both {rivals} could be '{language}'. Keep one, or name its region in --pair, as in en-pt_BR."
+        )
+    return found[0] if found else None
+
+
+def find_pair(labels: Sequence[str], pair: Pair, place: str) -> tuple[int, int] | None:
+    """The indices of the source's label and the target's, if both are there."""
+    source, target = (find_label(labels, language, place) for language in pair)
+    return None if source is None or target is None or source == target else (source, target)
+
+
+def wrong_languages(place: str, labels: Sequence[str], pair: Pair) -> HeedfulError:
+    languages = list(dict.fromkeys(language_of(label) for label in labels if is_language(label)))
+    example = f", as in --pair {languages[0]}-{languages[1]}" if len(languages) > 1 else ""
+    return HeedfulError(
+        f"{place} has {', '.join(labels[:30]) or 'no languages'}, but the pair is {'-'.join(pair)}. "
+        f"Name the source and the target with --pair{example}."
+    )
+
+
+@lru_cache(maxsize=1024)
+def _words(label: str) -> tuple[str, ...]:
+    first, *others = re.findall(r"[^\s\-_()@.]+", label.lower()) or [""]
+    return (_CODES.get(first, first), *others)
+
+
+def _answers_to(label: str, language: str) -> bool:
+    """'en-US' answers to 'en' and 'en' to 'en_US', but 'en-GB' does not answer to 'en_US'."""
+    ours, theirs = _words(language), _words(label)
+    shared = min(len(ours), len(theirs))
+    return ours[:shared] == theirs[:shared]

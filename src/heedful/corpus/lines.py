@@ -1,0 +1,148 @@
+"""Bytes to lines: the one place that decompresses, decodes and decides where a line ends."""
+
+import bz2
+import codecs
+import gzip
+import lzma
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import chain
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from heedful.errors import HeedfulError
+
+MAX_LINE_BYTES = 2**20
+MAX_FILE_BYTES = 8 * 2**30
+_READ_BYTES = 2**18
+_DECOMPRESSORS: dict[str, Callable[..., Any]] = {
+    ".gz": gzip.open,
+    ".tgz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+}
+_SPACES = "".join(filter(str.isspace, map(chr, range(0x3001))))
+_INVISIBLE = _SPACES + "\0\u00ad\u180e\u200b\u200c\u200d\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2060\ufeff"
+
+# Bad bytes decode to a lone surrogate, which no real text holds, so that their line is known in any encoding.
+_BAD_BYTES = "\ud800"
+codecs.register_error("heedful.mark", lambda error: (_BAD_BYTES, error.end))  # type: ignore[attr-defined]
+
+
+def is_blank(text: str) -> bool:
+    """Whether there is nothing to see: only spaces and zero-width characters."""
+    return not text.strip(_INVISIBLE)
+
+
+def uncompressed(path: Path) -> Path:
+    """The path without its .gz, .bz2 or .xz."""
+    return path.with_suffix("") if path.suffix.lower() in _DECOMPRESSORS else path
+
+
+@contextmanager
+def open_binary(path: Path) -> Iterator[BinaryIO]:
+    """Open a file for reading, decompressed if its suffix says so."""
+    try:
+        stream = _DECOMPRESSORS.get(path.suffix.lower(), open)(path, "rb")
+    except OSError as error:
+        raise HeedfulError(f"Cannot open {path}: {error.strerror}. Check the path.") from None
+    with stream:
+        yield stream
+
+
+def read_chunks(stream: BinaryIO, name: str) -> Iterator[bytes]:
+    """Whatever has arrived, a read at a time, up to the size limit."""
+    read = getattr(stream, "read1", stream.read)
+    total = 0
+    try:
+        while chunk := read(_READ_BYTES):
+            total += len(chunk)
+            check_size(total, name)
+            yield chunk
+    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+        raise HeedfulError(
+            f"Cannot read {name}: {error}. It is damaged, cut short or not what its suffix says: get it again."
+        ) from None
+
+
+def check_size(size: int, name: str) -> None:
+    if size > MAX_FILE_BYTES:
+        raise HeedfulError(f"{name} holds more than the limit of 8 GiB of text. Use a part of it.")
+
+
+def read_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
+    """The lines of a file, without their ends."""
+    with open_binary(path) as stream:
+        yield from stream_lines(stream, str(path), encoding)
+
+
+def stream_lines(stream: BinaryIO, name: str, encoding: str | None = None) -> Iterator[str]:
+    """Each line as soon as it has arrived."""
+    return chain.from_iterable(stream_line_groups(stream, name, encoding))
+
+
+def stream_line_groups(stream: BinaryIO, name: str, encoding: str | None = None) -> Iterator[list[str]]:
+    """All the complete lines that each read brings: many from a file, and one at once from a slow pipe."""
+    count = 0
+    for lines in _split(_decode(stream, name, encoding or "UTF-8")):
+        for index, line in enumerate(lines):
+            if _BAD_BYTES in line or _too_long(line):
+                if index:
+                    yield lines[:index]
+                raise _refusal(line, f"{name}, line {count + index + 1:,}", encoding or "UTF-8")
+        count += len(lines)
+        yield lines
+
+
+def check_encoding(encoding: str) -> None:
+    try:
+        "a".encode(encoding)
+    except (LookupError, ValueError):
+        raise HeedfulError(f"--encoding {encoding} is not a text encoding. Try utf-8, utf-16 or cp1252.") from None
+
+
+def _decode(stream: BinaryIO, name: str, encoding: str) -> Iterator[str]:
+    check_encoding(encoding)
+    decoder = codecs.getincrementaldecoder(encoding)("heedful.mark")
+    at_start = True
+    for chunk in chain(read_chunks(stream, name), [b""]):
+        try:
+            text = decoder.decode(chunk, final=not chunk)
+        except UnicodeError:  # UTF-16 without its byte order mark does not go through the error handler.
+            text = _BAD_BYTES
+        if at_start and text:
+            at_start = False
+            # UTF-16 without a byte order mark can be valid UTF-8, with a NUL beside each letter.
+            text = _BAD_BYTES + text if text[:2].count("\0") == 1 else text.removeprefix("\ufeff")
+        yield text
+
+
+def _split(texts: Iterator[str]) -> Iterator[list[str]]:
+    """Lines end at LF. They end at CR only if the whole text, or its first MiB, has no LF."""
+    end, rest = "", ""
+    for text in texts:
+        rest += text
+        if not end and ("\n" in text or _too_long(rest)):
+            end = "\n" if "\n" in text else "\r"
+        if end:
+            *lines, rest = rest.split(end)
+            if _too_long(rest.rstrip("\r")) or len(rest) > 2 * MAX_LINE_BYTES:
+                lines.append(rest)  # To be refused now, before more of it is held.
+            if lines:
+                yield [line.rstrip("\r") for line in lines]
+    if rest:
+        yield [rest.rstrip("\r")] if end else rest.removesuffix("\r").split("\r")
+
+
+def _too_long(line: str) -> bool:
+    return len(line) > MAX_LINE_BYTES // 4 and len(line.encode(errors="replace")) > MAX_LINE_BYTES
+
+
+def _refusal(line: str, place: str, encoding: str) -> HeedfulError:
+    if _BAD_BYTES in line:
+        return HeedfulError(
+            f"{place}: these bytes are not {encoding} text. Save the file as UTF-8, "
+            "or name its encoding, as in --encoding cp1252 or --encoding utf-16."
+        )
+    return HeedfulError(f"{place}: the line is longer than the limit of 1 MiB. Put one sentence on each line.")
