@@ -1,0 +1,161 @@
+"""The recipe: every setting that shapes the trained weights, each default written once.
+
+The defaults are the paper's base model. A preset lists only where it departs from them.
+"""
+
+import difflib
+import math
+import tomllib
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields
+from pathlib import Path
+from typing import Any, Literal, get_args, get_origin
+
+from heedful.errors import HeedfulError
+
+MAX_BEAM = 256
+
+
+def bounded(default: float, low: float, high: float = math.inf) -> Any:
+    """A numeric setting with low <= value < high."""
+    return field(default=default, metadata={"range": (low, high)})
+
+
+@dataclass(frozen=True)
+class ModelConfig:
+    arch: Literal["transformer"] = "transformer"
+    d_model: int = bounded(512, 2, 2**14)
+    d_ff: int = bounded(2048, 1, 2**16)
+    heads: int = bounded(8, 1)
+    encoder_layers: int = bounded(6, 1, 2**8)
+    decoder_layers: int = bounded(6, 1, 2**8)
+    dropout: float = bounded(0.1, 0, 1)
+    norm: Literal["post", "pre"] = "post"
+    init: Literal["xavier", "zero-output"] = "xavier"
+
+
+@dataclass(frozen=True)
+class VocabConfig:
+    size: int = bounded(37_000, 300, 2**20)  # 260 pieces are the special marks and the bytes.
+
+
+@dataclass(frozen=True)
+class TrainConfig:
+    steps: int = bounded(100_000, 0)  # The budget is steps or minutes; the other is 0.
+    minutes: float = bounded(0.0, 0)
+    seed: int = bounded(1, 0, 2**32)
+    batch_tokens: int = bounded(25_000, 1)
+    pass_tokens: int = bounded(2_500, 1)  # A larger batch is accumulated over several passes.
+    label_smoothing: float = bounded(0.1, 0, 1)
+    optimizer: Literal["adam", "muon"] = "adam"
+    adam_beta1: float = bounded(0.9, 0, 1)
+    adam_beta2: float = bounded(0.98, 0, 1)
+    adam_epsilon: float = bounded(1e-9, 1e-30)
+    muon_rate: float = bounded(0.01, 0)
+    weight_decay: float = bounded(0.0, 0)
+    schedule: Literal["paper", "linear"] = "paper"
+    warmup_steps: int = bounded(4_000, 0)
+    adam_rate: float = bounded(0.003, 0)
+    warmup_share: float = bounded(0.05, 0, 1)
+    decay_share: float = bounded(0.7, 0, 1)
+    ramp_epochs: float = bounded(0.0, 0)
+    split_pieces: float = bounded(0.0, 0, 1)
+    both_ways_share: float = bounded(0.0, 0, 1)
+    average_checkpoints: int = bounded(5, 1, 51)
+    validations: int = bounded(5, 1)
+
+
+@dataclass(frozen=True)
+class SearchConfig:
+    beam: int = bounded(4, 1, MAX_BEAM + 1)
+    length_penalty: float = bounded(0.6, 0, 10)
+
+
+@dataclass(frozen=True)
+class Config:
+    model: ModelConfig = ModelConfig()
+    vocab: VocabConfig = VocabConfig()
+    train: TrainConfig = TrainConfig()
+    search: SearchConfig = SearchConfig()
+
+    def settings(self) -> dict[str, Any]:
+        """Every setting under its dotted key, such as `model.d_model`."""
+        return _flatten(asdict(self))
+
+    @staticmethod
+    def from_settings(settings: Mapping[str, object]) -> "Config":
+        sections: dict[str, dict[str, Any]] = {section.name: {} for section in fields(Config)}
+        for key, value in settings.items():
+            checked = _checked(key, value)
+            section, name = key.split(".")
+            sections[section][name] = checked
+        config = Config(**{part.name: type(part.default)(**sections[part.name]) for part in fields(Config)})
+        if config.model.d_model % config.model.heads or config.model.d_model % 2:
+            raise HeedfulError(
+                f"model.d_model ({config.model.d_model}) must be even and a multiple of "
+                f"model.heads ({config.model.heads})."
+            )
+        if bool(config.train.steps) == bool(config.train.minutes):
+            raise HeedfulError("Give one budget above zero: either --minutes or --steps.")
+        return config
+
+
+_SETTINGS = {
+    f"{section.name}.{setting.name}": setting for section in fields(Config) for setting in fields(section.default)  # type: ignore[arg-type]
+}
+
+# Settings that mean something only while another has a certain value.
+_NEEDS = {
+    "train.muon_rate": ("train.optimizer", "muon"),
+    "train.warmup_steps": ("train.schedule", "paper"),
+    "train.adam_rate": ("train.schedule", "linear"),
+    "train.warmup_share": ("train.schedule", "linear"),
+    "train.decay_share": ("train.schedule", "linear"),
+}
+
+
+def override(base: Mapping[str, object], changes: Mapping[str, object]) -> Config:
+    """Apply a user's changes to `base`, refusing any that would have no effect."""
+    budget = {"train.steps": 0, "train.minutes": 0} if changes.keys() & {"train.steps", "train.minutes"} else {}
+    config = Config.from_settings({**base, **budget, **changes})
+    settings = config.settings()
+    for key, (switch, needed) in _NEEDS.items():
+        if key in changes and settings[switch] != needed:
+            raise HeedfulError(f"{key} has no effect with {switch}={settings[switch]}. Set {switch}={needed} too.")
+    return config
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    try:
+        return _flatten(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except (UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
+        raise HeedfulError(f"{path} is not valid UTF-8 TOML: {error}.") from error
+
+
+def _flatten(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in table.items():
+        flat |= _flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
+    return flat
+
+
+def _checked(key: str, value: object) -> object:
+    """`value`, typed or as text, in the type of its setting."""
+    if key not in _SETTINGS:
+        nearest = difflib.get_close_matches(key.lower(), _SETTINGS, n=1, cutoff=0)[0]
+        raise HeedfulError(f"There is no setting {key!r}. Did you mean {nearest}?")
+    setting, text = _SETTINGS[key], str(value).strip().lower()
+    if get_origin(setting.type) is Literal:
+        if text not in get_args(setting.type):
+            raise HeedfulError(f"{key} cannot be {value!r}. Choose from: {', '.join(get_args(setting.type))}.")
+        return text
+    low, high = setting.metadata["range"]
+    try:
+        number = int(text) if setting.type is int else float(text)
+    except ValueError:
+        number = math.nan
+    if not low <= number < high:
+        kind = "a whole number" if setting.type is int else "a number"
+        limit = f" and below {high}" if high < math.inf else ""
+        raise HeedfulError(f"{key} must be {kind}, at least {low}{limit}, not {value!r}.")
+    return number

@@ -1,0 +1,1 @@
+"""Fast primitives, each beside the plain twin that it is tested against."""

@@ -1,0 +1,36 @@
+"""Named recipes, as departures from the paper's base model. `docs/training.md` gives the source of each technique."""
+
+from heedful.errors import HeedfulError
+
+_PAPER_SMALL: dict[str, object] = {
+    "model.d_model": 128,
+    "model.d_ff": 512,
+    "model.heads": 4,
+    "model.encoder_layers": 2,
+    "model.decoder_layers": 2,
+    "vocab.size": 4_000,
+    "train.batch_tokens": 1_000,
+    "train.steps": 8_000,
+}
+
+_QUICK = _PAPER_SMALL | {
+    "model.d_ff": 256,
+    "model.norm": "pre",
+    "model.init": "zero-output",
+    "train.steps": 0,
+    "train.minutes": 3,
+    "train.optimizer": "muon",
+    "train.schedule": "linear",
+    "train.adam_rate": 0.01,
+    "train.ramp_epochs": 10,
+    "train.average_checkpoints": 1,
+    "search.length_penalty": 1.0,
+}
+
+PRESETS: dict[str, dict[str, object]] = {"quick": _QUICK, "paper-small": _PAPER_SMALL, "paper": {}}
+
+
+def preset_settings(name: str) -> dict[str, object]:
+    if name.lower() not in PRESETS:
+        raise HeedfulError(f"There is no preset {name!r}. Choose from: {', '.join(PRESETS)}.")
+    return dict(PRESETS[name.lower()])

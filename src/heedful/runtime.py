@@ -1,0 +1,72 @@
+"""Where and how a model computes. Unlike the recipe, this may differ when a run resumes."""
+
+import os
+import time
+from dataclasses import dataclass
+
+import torch
+
+from heedful.errors import HeedfulError
+
+
+@dataclass(frozen=True)
+class Runtime:
+    threads: int | None = None
+    device: str = "auto"
+    precision: str = "auto"
+
+    def start(self, *, training: bool) -> "Backend":
+        precision = self.precision.lower()
+        if precision not in ("auto", "fp32", "bf16"):
+            raise HeedfulError(f"--precision cannot be {self.precision!r}. Choose from: auto, fp32, bf16.")
+        if self.threads is not None:
+            if not 1 <= self.threads <= 1024:
+                raise HeedfulError(f"--threads must be from 1 to 1024, not {self.threads}.")
+            torch.set_num_threads(self.threads)
+        device = _device(self.device.lower())
+        # Translation stays in float32 unless asked, so that a sentence's batch cannot change it.
+        return Backend(device, precision == "bf16" or (precision == "auto" and training and _bf16_pays(device)))
+
+
+@dataclass(frozen=True)
+class Backend:
+    device: torch.device
+    bf16: bool
+
+    def autocast(self) -> torch.autocast:
+        return torch.autocast(self.device.type, dtype=torch.bfloat16, enabled=self.bf16)
+
+    def __str__(self) -> str:
+        threads = f", {torch.get_num_threads()} thread(s)" if self.device.type == "cpu" else ""
+        return f"{self.device}{threads}, {'bf16' if self.bf16 else 'fp32'}"
+
+
+def _device(name: str) -> torch.device:
+    present = [f"cuda:{index}" for index in range(torch.cuda.device_count())] if torch.cuda.is_available() else []
+    present += ["mps", "cpu"] if torch.backends.mps.is_available() else ["cpu"]
+    if name == "auto":
+        name = present[0].partition(":")[0]
+    if name == "cuda":
+        name = f"cuda:{os.environ.get('LOCAL_RANK', 0)}"
+    if name not in present:
+        raise HeedfulError(f"This machine has no device {name!r}. Choose --device from: auto, {', '.join(present)}.")
+    return torch.device(name)
+
+
+def _bf16_pays(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    # Processor flags say yes too often, and emulated bf16 is many times slower. So time it.
+    return device.type == "cpu" and _product_seconds(torch.bfloat16) < 0.75 * _product_seconds(torch.float32)
+
+
+def _product_seconds(dtype: torch.dtype) -> float:
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)  # On a busy machine, threads that wait for each other would drown the difference.
+    matrix, timings = torch.ones(256, 256, dtype=dtype), []
+    for _ in range(10):
+        start = time.perf_counter()
+        matrix @ matrix.T
+        timings.append(time.perf_counter() - start)
+    torch.set_num_threads(threads)
+    return min(timings)

@@ -1,0 +1,49 @@
+"""Sentences as token ids. The special ids are part of the run format."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+PAD, UNKNOWN, START, END = 0, 1, 2, 3
+MAX_PIECES = 1024  # A side, in training and scoring.
+
+Integers = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Sentences:
+    """Many sentences in one flat array: sentence i is `ids[starts[i]:][:lengths[i]]`, without special marks."""
+
+    ids: NDArray[np.int32]
+    starts: Integers
+    lengths: Integers
+
+    @staticmethod
+    def of(sentences: Iterable[Sequence[int]]) -> "Sentences":
+        lengths: list[int] = []
+
+        def flattened() -> Iterable[int]:
+            for sentence in sentences:
+                lengths.append(len(sentence))
+                yield from sentence
+
+        ids = np.fromiter(flattened(), dtype=np.int32)
+        counts = np.array(lengths, dtype=np.int64)
+        return Sentences(ids, counts.cumsum() - counts, counts)
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    def select(self, rows: Integers) -> "Sentences":
+        return Sentences(self.ids, self.starts[rows], self.lengths[rows])
+
+    def padded(self) -> Integers:
+        """[sentence, position]: each sentence, then END, then PAD."""
+        columns = np.arange(self.lengths.max() + 1)
+        inside = columns < self.lengths[:, None]
+        table = np.full(inside.shape, PAD, dtype=np.int64)
+        table[inside] = self.ids[(self.starts[:, None] + columns)[inside]]
+        table[np.arange(len(self)), self.lengths] = END
+        return table
