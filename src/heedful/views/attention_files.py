@@ -1,0 +1,81 @@
+"""Everything that `heedful attention` writes."""
+
+import io
+import zipfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from heedful.attention_maps import AttentionMaps
+from heedful.errors import HeedfulError
+from heedful.models.transformer import sinusoidal_positions
+from heedful.views.explorer import explorer_html
+from heedful.views.heat_maps import Head, chosen_heads, every_head, sharpest_heads
+from heedful.views.labels import SIGNATURE, Roles, kinds_of
+from heedful.views.positions import positions_picture
+from heedful.views.sheet import FORMATS, Sheet
+
+POSITIONS_SHOWN = 64
+
+
+def write_attention_files(
+    maps: AttentionMaps,
+    folder: str | Path,
+    roles: Roles | None = None,
+    *,
+    formats: Sequence[str] = ("png", "svg"),
+    heads: Sequence[Head] = (),
+    by_word: bool = False,
+) -> list[Path]:
+    """Write the figures, explorer.html and attention.npz. Files that Heedful did not write are never replaced."""
+    for format in formats:
+        if format not in FORMATS:
+            raise HeedfulError(f"Figures cannot be written as '{format}'. Choose from: {', '.join(FORMATS)}.")
+    folder = Path(folder).expanduser()
+    files = {folder / "explorer.html": explorer_html(maps, roles).encode(), folder / "attention.npz": _arrays(maps)}
+    sheets = _sheets(maps, roles, heads, by_word)
+    figures = {folder / f"{name}.{format}": (sheet, format) for name, sheet in sheets.items() for format in formats}
+    try:
+        _refuse_others_files([*files, *figures])
+        folder.mkdir(parents=True, exist_ok=True)
+        files |= {path: sheet.render(format) for path, (sheet, format) in figures.items()}
+        for path, content in files.items():
+            path.write_bytes(content)
+    except OSError as error:
+        raise HeedfulError(f"Cannot write to {folder}: {error.strerror}. Choose another folder.") from error
+    return list(files)
+
+
+def _sheets(maps: AttentionMaps, roles: Roles | None, heads: Sequence[Head], by_word: bool) -> dict[str, Sheet]:
+    sheets = {"highlights": chosen_heads(maps, heads or sharpest_heads(maps), roles)}
+    sheets |= {kind: every_head(maps, kind, roles, by_word) for kind in kinds_of(maps)}
+    if "encoder" in maps.vectors:
+        _, count, _, d_k = maps.vectors["encoder"].query.shape
+        sheets["positions"] = positions_picture(sinusoidal_positions(POSITIONS_SHOWN, count * d_k).numpy())
+    return sheets
+
+
+def _arrays(maps: AttentionMaps) -> bytes:
+    buffer = io.BytesIO()
+    np.savez_compressed(
+        buffer,
+        encoder=maps.encoder,
+        decoder=maps.decoder,
+        cross=maps.cross,
+        source_tokens=maps.source_tokens,
+        target_tokens=maps.target_tokens,
+        source_words=np.array(maps.source_words, dtype=str),
+        target_words=np.array(maps.target_words, dtype=str),
+        source_word_of=maps.source_word_of,
+        target_word_of=maps.target_word_of,
+    )
+    with zipfile.ZipFile(buffer, "a") as archive:
+        archive.comment = SIGNATURE.encode()
+    return buffer.getvalue()
+
+
+def _refuse_others_files(paths: Sequence[Path]) -> None:
+    for path in paths:
+        if path.exists() and not (path.is_file() and SIGNATURE.encode() in path.read_bytes()):
+            raise HeedfulError(f"{path} exists, and Heedful did not write it. Move it, or choose another folder.")

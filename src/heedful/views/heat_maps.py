@@ -1,0 +1,209 @@
+"""Attention as figures: every head of a kind in a grid, or a few heads side by side. Rows are queries."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.colors import LinearSegmentedColormap
+from numpy.typing import NDArray
+
+from heedful.attention_maps import AttentionMaps, Kind
+from heedful.errors import HeedfulError
+from heedful.views.labels import AXES, TITLES, Roles, kinds_of, merge_pieces, role_of, sides, visible
+from heedful.views.sheet import MARGIN, MUTED, Sheet, wrap
+
+SHADES: dict[Kind, list[str]] = {
+    "encoder": ["#ffffff", "#b9d1f6", "#3b74d9", "#10275e"],
+    "decoder": ["#ffffff", "#fbd2ae", "#d9681c", "#5e2206"],
+    "cross": ["#ffffff", "#aee2d3", "#14947c", "#053c36"],
+}
+MASKED = (236, 238, 242, 255)
+AXIS_NAMES: dict[Kind, tuple[str, str]] = {
+    "encoder": ("query: source", "key: source"),
+    "decoder": ("query: target read", "key: target read"),
+    "cross": ("query: target being written", "key: source"),
+}
+MOST_LABELS = 64  # An axis with more labels only every second, third or fourth row.
+LONGEST_LABEL = 24
+GAP = 10.0
+
+
+class Head(NamedTuple):
+    """Layers and heads are counted from 0, as in the arrays."""
+
+    kind: Kind
+    layer: int
+    head: int
+
+
+@dataclass(frozen=True)
+class Maps:
+    """The weights of one kind, [layer, head, query, key], and the names of their rows and columns."""
+
+    kind: Kind
+    weights: NDArray[np.float32]
+    queries: list[str]
+    keys: list[str]
+
+    @classmethod
+    def of(cls, maps: AttentionMaps, kind: Kind, by_word: bool) -> "Maps":
+        queries, keys = (sides(maps)[name] for name in AXES[kind])
+        weights = merge_pieces(maps.weights(kind), queries, keys) if by_word else maps.weights(kind)
+        return cls(kind, weights, _shortened(queries.labels(by_word)), _shortened(keys.labels(by_word)))
+
+    def colors(self, layer: int, head: int) -> NDArray[np.uint8]:
+        colors = _shade(self.kind, self.weights[layer, head])
+        if self.kind == "decoder":
+            colors[np.triu_indices(len(self.queries), 1)] = MASKED
+        return colors
+
+
+def every_head(maps: AttentionMaps, kind: Kind, roles: Roles | None = None, by_word: bool = False) -> Sheet:
+    """A row of panels for each layer, and a column for each head."""
+    shown, sheet = Maps.of(maps, kind, by_word), _sheet_for(maps)
+    layers, heads, rows, columns = shown.weights.shape
+    width = min(max(7.0 * columns, 130), 7.0 * MOST_LABELS)
+    height = min(max(width / columns * rows, 130), 7.0 * MOST_LABELS) if kind == "cross" else width
+    size = min(8.0, 0.86 * min(width / min(columns, MOST_LABELS), height / min(rows, MOST_LABELS)))
+    left = MARGIN + 18 + sheet.widest(shown.queries, size)
+    right = max(left + heads * (width + GAP) - GAP, 380)
+    scale = max(1.0, right / 900)  # Wide grids are seen from further away.
+
+    y = _heading(sheet, maps, kind, right, scale) + GAP
+    top = y
+    for layer in range(layers):
+        names = [(f"Layer {layer}, head {head}", role_of(roles, kind, layer, head)) for head in range(heads)]
+        y = max(
+            _caption(sheet, left + head * (width + GAP), y, width, *name, min(8.0 * scale, width / 17))
+            for head, name in enumerate(names)
+        )
+        for head in range(heads):
+            sheet.image(left + head * (width + GAP), y, width, height, shown.colors(layer, head))
+        _label_rows(sheet, left, y, height, shown.queries, size)
+        y += height + (GAP if layer < layers - 1 else 0)
+    for head in range(heads):
+        _label_columns(sheet, left + head * (width + GAP), y, width, shown.keys, size)
+    bottom = y + sheet.widest(shown.keys, size) + 18
+    _name_axes(sheet, kind, (MARGIN + 7, (top + y) / 2), (left + heads * (width + GAP) / 2, bottom), 10)
+    return sheet.finish(right, bottom)
+
+
+def chosen_heads(maps: AttentionMaps, heads: Sequence[Head], roles: Roles | None = None, by_word: bool = True) -> Sheet:
+    """A few heads, large, in one row."""
+    check_heads(maps, heads)
+    sheet, size = _sheet_for(maps), 8.5
+    panels = [Maps.of(maps, head.kind, by_word) for head in heads]
+    most = min(max(max(panel.weights.shape[2:]) for panel in panels), MOST_LABELS)
+    side = max(11.0 * most, 190)
+    lefts, x = [], MARGIN
+    for panel in panels:
+        lefts.append(x + 18 + sheet.widest(panel.queries, size))
+        x = lefts[-1] + side + 2 * GAP
+    right = x - 2 * GAP
+
+    y = sheet.paragraph(MARGIN, MARGIN - 4, visible(maps.source), 12, right - MARGIN)
+    y = sheet.paragraph(MARGIN, y, "→ " + visible(maps.target), 12, right - MARGIN, MUTED) + 1.5 * GAP
+    top = max(
+        _caption(sheet, left, y, side, TITLES[head.kind], _described(head, roles), 9.5)
+        for left, head in zip(lefts, heads, strict=True)
+    )
+    bottom = top + side + max(sheet.widest(panel.keys, size) for panel in panels) + 16
+    for left, panel, head in zip(lefts, panels, heads, strict=True):
+        sheet.image(left, top, side, side, panel.colors(head.layer, head.head))
+        _label_rows(sheet, left, top, side, panel.queries, size)
+        _label_columns(sheet, left, top + side, side, panel.keys, size)
+        beside = left - 10 - sheet.widest(panel.queries, size)
+        _name_axes(sheet, head.kind, (beside, top + side / 2), (left + side / 2, bottom), size)
+        _legend(sheet, head.kind, left + side / 2 - 60, bottom + 8, 120, 7)
+    return sheet.finish(right, bottom + 24)
+
+
+def sharpest_heads(maps: AttentionMaps) -> list[Head]:
+    """Of each kind, the head that shares the most weight among different words: not one that parks on a mark."""
+    heads = []
+    for kind in kinds_of(maps):
+        weights = Maps.of(maps, kind, by_word=True).weights
+        if kind != "cross":
+            weights = weights * (1 - np.eye(weights.shape[-1], dtype=np.float32))
+        coverage = weights.max(axis=-2).sum(axis=-1)
+        heads.append(Head(kind, *divmod(int(coverage.argmax()), coverage.shape[1])))
+    return heads
+
+
+def check_heads(maps: AttentionMaps, heads: Sequence[Head]) -> None:
+    for kind, layer, head in heads:
+        if kind not in kinds_of(maps):
+            raise HeedfulError(f"This model has no {kind} attention. Choose from: {', '.join(kinds_of(maps))}.")
+        layers, count = maps.weights(kind).shape[:2]
+        if not (0 <= layer < layers and 0 <= head < count):
+            raise HeedfulError(
+                f"There is no head {kind}:{layer}.{head}. Choose a layer from 0 to {layers - 1} "
+                f"and a head from 0 to {count - 1}."
+            )
+
+
+def _sheet_for(maps: AttentionMaps) -> Sheet:
+    return Sheet(maps.source + maps.target)
+
+
+def _described(head: Head, roles: Roles | None) -> str:
+    return ": ".join(filter(None, [f"layer {head.layer}, head {head.head}", role_of(roles, *head)]))
+
+
+def _heading(sheet: Sheet, maps: AttentionMaps, kind: Kind, right: float, scale: float) -> float:
+    y = MARGIN + 12 * scale
+    sheet.write(MARGIN, y, TITLES[kind], 13 * scale, bold=True)
+    _legend(sheet, kind, right - 96 * scale, MARGIN, 92 * scale, 6.5 * scale)
+    sentences = {"encoder": [maps.source], "decoder": [maps.target], "cross": [maps.source, "→ " + maps.target]}
+    y += 5 * scale
+    for sentence in sentences[kind]:
+        y = sheet.paragraph(MARGIN, y, visible(sentence), 9.5 * scale, right - MARGIN)
+    return y
+
+
+def _caption(sheet: Sheet, x: float, y: float, width: float, name: str, role: str, size: float) -> float:
+    """Write a panel's name and role below `y`, and return where the panel starts."""
+    for line in wrap(name, size, width):
+        y += 1.3 * size
+        sheet.write(x, y, line, size, bold=True)
+    return sheet.paragraph(x, y, role, 0.9 * size, width, MUTED) + 0.55 * size
+
+
+def _label_rows(sheet: Sheet, x: float, y: float, height: float, labels: list[str], size: float) -> None:
+    for place, label in _placed(labels):
+        sheet.write(x - 3, y + place * height + 0.33 * size, label, size, align="right")
+
+
+def _label_columns(sheet: Sheet, x: float, y: float, width: float, labels: list[str], size: float) -> None:
+    for place, label in _placed(labels):
+        sheet.write(x + place * width + 0.33 * size, y + 3, label, size, align="right", upward=True)
+
+
+def _placed(labels: list[str]) -> Iterator[tuple[float, str]]:
+    """The labels that fit, each with the middle of its row as a share of the axis."""
+    for index in range(0, len(labels), math.ceil(len(labels) / MOST_LABELS)):
+        yield (index + 0.5) / len(labels), labels[index]
+
+
+def _name_axes(sheet: Sheet, kind: Kind, beside: tuple[float, float], below: tuple[float, float], size: float) -> None:
+    queries, keys = AXIS_NAMES[kind]
+    sheet.write(*beside, queries, size, MUTED, align="center", upward=True)
+    sheet.write(*below, keys, size, MUTED, align="center")
+
+
+def _legend(sheet: Sheet, kind: Kind, x: float, y: float, width: float, size: float) -> None:
+    sheet.image(x, y, width, 0.8 * size, _shade(kind, np.linspace(0, 1, 128, dtype=np.float32)[None] ** 2))
+    sheet.write(x - 0.6 * size, y + 0.75 * size, "weight", size, MUTED, align="right")
+    for weight in (0, 0.1, 0.5, 1):
+        sheet.write(x + width * weight**0.5, y + 2 * size, f"{weight:g}", size, MUTED, align="center")
+
+
+def _shade(kind: Kind, weights: NDArray[np.float32]) -> NDArray[np.uint8]:
+    # By the square root, so that a head which spreads its weight still shows on the one scale that all share.
+    return np.asarray(LinearSegmentedColormap.from_list(kind, SHADES[kind])(np.sqrt(weights), bytes=True))
+
+
+def _shortened(labels: list[str]) -> list[str]:
+    return [label if len(label) <= LONGEST_LABEL else label[: LONGEST_LABEL - 1] + "…" for label in labels]
