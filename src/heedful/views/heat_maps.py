@@ -67,11 +67,11 @@ def every_head(maps: AttentionMaps, kind: Kind, roles: Roles | None = None, by_w
     width = min(max(7.0 * columns, 130), 7.0 * MOST_LABELS)
     height = min(max(width / columns * rows, 130), 7.0 * MOST_LABELS) if kind == "cross" else width
     size = min(8.0, 0.86 * min(width / min(columns, MOST_LABELS), height / min(rows, MOST_LABELS)))
-    left = MARGIN + 18 + sheet.widest(shown.queries, size)
+    scale = max(1.0, heads * width / 850)  # Wide grids are seen from further away.
+    left = MARGIN + 18 * scale + sheet.widest(shown.queries, size)
     right = max(left + heads * (width + GAP) - GAP, 380)
-    scale = max(1.0, right / 900)  # Wide grids are seen from further away.
 
-    y = _heading(sheet, maps, kind, right, scale) + GAP
+    y = _heading(sheet, maps, kind, right, scale) + GAP * scale
     top = y
     for layer in range(layers):
         names = [(f"Layer {layer}, head {head}", role_of(roles, kind, layer, head)) for head in range(heads)]
@@ -85,8 +85,9 @@ def every_head(maps: AttentionMaps, kind: Kind, roles: Roles | None = None, by_w
         y += height + (GAP if layer < layers - 1 else 0)
     for head in range(heads):
         _label_columns(sheet, left + head * (width + GAP), y, width, shown.keys, size)
-    bottom = y + sheet.widest(shown.keys, size) + 18
-    _name_axes(sheet, kind, (MARGIN + 7, (top + y) / 2), (left + heads * (width + GAP) / 2, bottom), 10)
+    bottom = y + sheet.widest(shown.keys, size) + 18 * scale
+    middle = left + (heads * (width + GAP) - GAP) / 2
+    _name_axes(sheet, kind, (MARGIN + 7 * scale, (top + y) / 2), (middle, bottom), 9 * scale)
     return sheet.finish(right, bottom)
 
 

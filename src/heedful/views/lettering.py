@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.backend_bases import RendererBase
 from matplotlib.backends.backend_agg import RendererAgg
@@ -49,13 +50,14 @@ class Lettering(Artist):
         context = renderer.new_gc()
         context.set_linewidth(0)
         context.set_snap(False)
-        pixels = float(renderer.points_to_pixels(1.0))
+        pixels = np.asarray(renderer.points_to_pixels(1.0)).item()
+        is_bitmap = issubclass(type(renderer), RendererAgg)
         anchors = self.get_transform().transform([(label.x, label.y) for label in self.labels])
         for (x, y), (_, _, text, style) in zip(anchors, self.labels, strict=True):
             angle = 90 * style.upward
             back = _SHARE_BEFORE_ANCHOR[style.align] * width_of(text, style.families, style.size, style.bold) * pixels
             start = (x, y - back) if style.upward else (x - back, y)
-            if isinstance(renderer, RendererAgg):
+            if is_bitmap:
                 place = Affine2D().scale(style.size * pixels).rotate_deg(angle).translate(*start)
                 renderer.draw_path(context, _outline(text, style.families, style.bold), place, to_rgba(style.color))
                 continue
@@ -69,7 +71,7 @@ class Lettering(Artist):
 
 
 def width_of(text: str, families: tuple[str, ...], size: float, bold: bool = False) -> float:
-    return size * float(_outline(text, families, bold).vertices[:, 0].max())  # type: ignore[call-overload, index]
+    return size * float(np.asarray(_outline(text, families, bold).vertices)[:, 0].max())
 
 
 @lru_cache(maxsize=4096)
@@ -83,4 +85,4 @@ def _outline(text: str, families: tuple[str, ...], bold: bool) -> Path:
 
 @lru_cache(maxsize=256)
 def _font(families: tuple[str, ...], bold: bool, size: float) -> FontProperties:
-    return FontProperties([*families], "normal", "normal", "bold" if bold else "normal", "normal", size)
+    return FontProperties([*families], style="normal", weight="bold" if bold else "normal", stretch="normal", size=size)

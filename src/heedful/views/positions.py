@@ -6,41 +6,56 @@ from numpy.typing import NDArray
 
 from heedful.views.sheet import MARGIN, MUTED, Sheet
 
-HEIGHT = 190.0
-TOP = MARGIN + 42
+SIDE, GAP = 190.0, 44.0
+TOP = MARGIN + 58
 
 
 def positions_picture(table: NDArray[np.float32]) -> Sheet:
-    """The table, [position, d_model], and how alike its rows are."""
+    """The table, [position, d_model], and how alike its rows are. Interleaved, sines and cosines hide each other."""
     sheet = Sheet()
     sheet.write(MARGIN, MARGIN + 12, "Sinusoidal positions", 13, bold=True)
+    sheet.write(
+        MARGIN, MARGIN + 29, "One row is added to each piece. Early dimensions turn fast, late ones slowly.", 9.5
+    )
+    positions, dimensions = range(len(table)), range(table.shape[1])
+    left = MARGIN + 36
+    for first, title in enumerate(["Even dimensions: sines", "Odd dimensions: cosines"]):
+        _panel(sheet, left, _shade("RdBu_r", (table[:, first::2] + 1) / 2), title, "dimension", dimensions[first::2])
+        left += SIDE + GAP
+    _legend(sheet, left - GAP + 8, "RdBu_r", -1)
+
     unit = table / np.linalg.norm(table, axis=1, keepdims=True)
-    left, wide = MARGIN + 36, 1.7 * HEIGHT
-    _panel(sheet, left, wide, table, "dimension", "What is added to the word at each position")
-    left += wide + 56
-    _panel(sheet, left, HEIGHT, unit @ unit.T, "position", "Cosine between two positions")
-    left += HEIGHT + 14
-    sheet.image(left, TOP, 7, HEIGHT, _shade(np.linspace(1, -1, 128, dtype=np.float32)[:, None]))
-    for label, share in (("1", 0), ("0", 0.5), ("−1", 1)):
-        sheet.write(left + 10, TOP + share * HEIGHT + 2.6, label, 8, MUTED)
-    return sheet.finish(left + 22, TOP + HEIGHT + 26)
+    similarity = unit @ unit.T
+    least = float(np.floor(10 * similarity.min()) / 10)
+    left += GAP
+    colors = _shade("Purples", (similarity - least) / (1 - least))
+    _panel(sheet, left, colors, "Cosine similarity of two rows", "position", positions)
+    _legend(sheet, left + SIDE + 8, "Purples", least)
+    return sheet.finish(left + SIDE + 36, TOP + SIDE + 26)
 
 
-def _panel(sheet: Sheet, left: float, width: float, values: NDArray[np.float32], across: str, title: str) -> None:
-    rows, columns = values.shape
-    sheet.write(left, TOP - 8, title, 9.5)
-    sheet.image(left, TOP, width, HEIGHT, _shade(values))
-    for row in _ticks(rows):
-        sheet.write(left - 4, TOP + (row + 0.5) / rows * HEIGHT + 2.6, str(row), 8, align="right")
-    for column in _ticks(columns):
-        sheet.write(left + (column + 0.5) / columns * width, TOP + HEIGHT + 11, str(column), 8, align="center")
-    sheet.write(left - 25, TOP + HEIGHT / 2, "position", 9, MUTED, align="center", upward=True)
-    sheet.write(left + width / 2, TOP + HEIGHT + 25, across, 9, MUTED, align="center")
+def _panel(sheet: Sheet, left: float, colors: NDArray[np.uint8], title: str, across: str, columns: range) -> None:
+    sheet.write(left, TOP - 7, title, 9.5, bold=True)
+    sheet.image(left, TOP, SIDE, SIDE, colors)
+    for place, row in _ticks(range(len(colors))):
+        sheet.write(left - 4, TOP + place + 2.6, row, 8, align="right")
+    for place, column in _ticks(columns):
+        sheet.write(left + place, TOP + SIDE + 11, column, 8, align="center")
+    sheet.write(left - 22, TOP + SIDE / 2, "position", 9, MUTED, align="center", upward=True)
+    sheet.write(left + SIDE / 2, TOP + SIDE + 25, across, 9, MUTED, align="center")
 
 
-def _ticks(count: int) -> list[int]:
-    return [*range(0, count - count // 8, max(1, count // 4)), count - 1]
+def _ticks(numbers: range) -> list[tuple[float, str]]:
+    count = len(numbers)
+    return [((index + 0.5) / count * SIDE, str(numbers[index])) for index in range(0, count, max(1, count // 4))]
 
 
-def _shade(values: NDArray[np.float32]) -> NDArray[np.uint8]:
-    return np.asarray(colormaps["RdBu_r"]((values + 1) / 2, bytes=True))
+def _legend(sheet: Sheet, left: float, colormap: str, least: float) -> None:
+    sheet.image(left, TOP, 7, SIDE, _shade(colormap, np.linspace(1, 0, 128, dtype=np.float32)[:, None]))
+    for share in (0, 0.5, 1):
+        label = f"{1 - share * (1 - least):g}".replace("-", "−")
+        sheet.write(left + 10, TOP + share * SIDE + 2.6, label, 8, MUTED)
+
+
+def _shade(colormap: str, shares: NDArray[np.floating]) -> NDArray[np.uint8]:
+    return np.asarray(colormaps[colormap](shares, bytes=True))

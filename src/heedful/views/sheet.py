@@ -22,7 +22,7 @@ from heedful.views.lettering import Align, Label, Lettering, Style, width_of
 
 INK, MUTED, RULE = "#1c2330", "#5b6575", "#c9ced8"
 MARGIN = 14.0
-DPI, MOST_PIXELS = 200, 6e6
+DPI, MOST_PIXELS = 200, 12e6
 FORMATS = ("png", "svg", "pdf")
 
 

@@ -77,5 +77,5 @@ function weightCanvas(view) {
 }
 
 function rowHeight(count) {
-  return count <= 20 ? 24 : count <= 32 ? 19 : 16;
+  return count <= 16 ? 28 : count <= 22 ? 24 : count <= 32 ? 19 : 16;
 }

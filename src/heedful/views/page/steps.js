@@ -13,19 +13,19 @@ function drawSteps(view, piece, choosePiece) {
   byId("steps").replaceChildren(
     element("p", { class: "note" }, explanation),
     switchOf("piece", siblings, piece, choosePiece, "Piece"),
-    element("div", { class: "scroller" }, stepsTable(steps, view.keys.side.pieces)),
+    stepsTable(steps, view.keys.side.pieces),
   );
 }
 
 function stepsTable(steps, names) {
-  const headings = ["", "key k", "q × k", `q·k / √${steps.query.length}`, "weight (softmax)", "value v", "weight × v"];
+  const headings = ["", "key k", "q × k", "score", "weight", "value v", "weight × v"];
   const scores = steps.scores.map((score) => (score === null ? "−∞" : score.toFixed(2).replace("-", "−")));
   const bars = labelList("numbers bars", [...steps.weights].map((weight) => weight.toFixed(3)));
   steps.weights.forEach((weight, index) => bars.children[index].style.setProperty("--weight", weight));
   const outputRange = rangeOf([steps.output]);
   return element(
     "div",
-    { class: "steps", style: `--row: ${rowHeight(names.length) - 2}px` },
+    { class: "steps", style: `--row: ${Math.min(rowHeight(names.length) - 2, 20)}px` },
     element("span", { class: "label" }, "query q"),
     strips([steps.query]),
     element("div", { style: "grid-column: 3 / -1" }),
