@@ -35,7 +35,7 @@ _TAG_WITH_REGION = r"[a-z]{2,3}(?:-[A-Z][a-z]{3})?(?:-[A-Z]{2}|-\d{3})?"
 def parse_pair(text: str) -> Pair:
     """'en-de' as ('en', 'de'). Regions stay, as in 'en-pt_BR' or 'en-US-pt-BR'."""
     match = re.fullmatch(f"({_TAG})-({_TAG})", text) or re.fullmatch(f"({_TAG_WITH_REGION})-({_TAG_WITH_REGION})", text)
-    if not match or _words(match[1]) == _words(match[2]):
+    if not match or is_same_label(match[1], match[2]):
         raise HeedfulError(f"--pair {text} must name two different languages, source first, as in en-de or en-pt_BR.")
     source, target = (re.sub("^[^_]+", lambda head: head[0].lower(), tag.replace("-", "_")) for tag in match.groups())
     return source, target
@@ -48,15 +48,18 @@ def language_of(label: str) -> str:
 
 def is_language(label: str) -> bool:
     """Whether a label is the code or name of a known language, with at most a region or a script after it."""
-    return language_of(label) in _CODES and bool(
-        re.fullmatch(r"[^\s\-_(]+([-_]\w{2,4}){0,2}( ?\(.*\))?", label.strip())
-    )
+    shape = r"[^\s\-_(.]+([-_][^\W_]{2,4}){0,2}( ?\(.*\))?"
+    return bool(re.fullmatch(shape, label.strip())) and language_of(label) in _CODES
+
+
+def is_same_label(label: str, other: str) -> bool:
+    return _words(label) == _words(other)
 
 
 def find_label(labels: Sequence[str], language: str, place: str) -> int | None:
     """The index of the label that answers to a language, if there is one."""
-    exact = [index for index, label in enumerate(labels) if _words(label) == _words(language)]
-    found = exact or [index for index, label in enumerate(labels) if _answers_to(label, language)]
+    exact = [index for index, label in enumerate(labels) if is_same_label(label, language)]
+    found = exact or [index for index, label in enumerate(labels) if answers_to(label, language)]
     if len(found) > 1:
         rivals = " and ".join(repr(labels[index]) for index in found)
         raise HeedfulError(
@@ -80,13 +83,20 @@ def wrong_languages(place: str, labels: Sequence[str], pair: Pair) -> HeedfulErr
     )
 
 
+def as_pair(source: str, target: str) -> Pair:
+    """Two labels as a pair. Regions are kept only where they are all that tells the two apart."""
+    if source and language_of(source) == language_of(target):
+        return "_".join(_words(source)), "_".join(_words(target))
+    return language_of(source), language_of(target)
+
+
 @lru_cache(maxsize=1024)
 def _words(label: str) -> tuple[str, ...]:
     first, *others = re.findall(r"[^\s\-_()@.]+", label.lower()) or [""]
     return (_CODES.get(first, first), *others)
 
 
-def _answers_to(label: str, language: str) -> bool:
+def answers_to(label: str, language: str) -> bool:
     """'en-US' answers to 'en' and 'en' to 'en_US', but 'en-GB' does not answer to 'en_US'."""
     ours, theirs = _words(language), _words(label)
     shared = min(len(ours), len(theirs))

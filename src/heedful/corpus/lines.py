@@ -85,12 +85,13 @@ def stream_lines(stream: BinaryIO, name: str, encoding: str | None = None) -> It
 def stream_line_groups(stream: BinaryIO, name: str, encoding: str | None = None) -> Iterator[list[str]]:
     """All the complete lines that each read brings: many from a file, and one at once from a slow pipe."""
     count = 0
-    for lines in _split(_decode(stream, name, encoding or "UTF-8")):
-        for index, line in enumerate(lines):
-            if _BAD_BYTES in line or _too_long(line):
-                if index:
-                    yield lines[:index]
-                raise _refusal(line, f"{name}, line {count + index + 1:,}", encoding or "UTF-8")
+    for lines in _split(decode(stream, name, encoding or "UTF-8")):
+        if _is_faulty("".join(lines)):  # One look at the whole group is much quicker than one at each line.
+            for index, line in enumerate(lines):
+                if _is_faulty(line):
+                    if index:
+                        yield lines[:index]
+                    raise _refusal(line, f"{name}, line {count + index + 1:,}", encoding or "UTF-8")
         count += len(lines)
         yield lines
 
@@ -102,7 +103,8 @@ def check_encoding(encoding: str) -> None:
         raise HeedfulError(f"--encoding {encoding} is not a text encoding. Try utf-8, utf-16 or cp1252.") from None
 
 
-def _decode(stream: BinaryIO, name: str, encoding: str) -> Iterator[str]:
+def decode(stream: BinaryIO, name: str, encoding: str) -> Iterator[str]:
+    """The text of each read, with a lone surrogate in place of bytes that the encoding does not allow."""
     check_encoding(encoding)
     decoder = codecs.getincrementaldecoder(encoding)("heedful.mark")
     at_start = True
@@ -123,11 +125,11 @@ def _split(texts: Iterator[str]) -> Iterator[list[str]]:
     end, rest = "", ""
     for text in texts:
         rest += text
-        if not end and ("\n" in text or _too_long(rest)):
+        if not end and ("\n" in text or is_too_long(rest)):
             end = "\n" if "\n" in text else "\r"
         if end:
             *lines, rest = rest.split(end)
-            if _too_long(rest.rstrip("\r")) or len(rest) > 2 * MAX_LINE_BYTES:
+            if is_too_long(rest.rstrip("\r")) or len(rest) > 2 * MAX_LINE_BYTES:
                 lines.append(rest)  # To be refused now, before more of it is held.
             if lines:
                 yield [line.rstrip("\r") for line in lines]
@@ -135,14 +137,22 @@ def _split(texts: Iterator[str]) -> Iterator[list[str]]:
         yield [rest.rstrip("\r")] if end else rest.removesuffix("\r").split("\r")
 
 
-def _too_long(line: str) -> bool:
+def is_too_long(line: str) -> bool:
     return len(line) > MAX_LINE_BYTES // 4 and len(line.encode(errors="replace")) > MAX_LINE_BYTES
+
+
+def _is_faulty(text: str) -> bool:
+    return _BAD_BYTES in text or is_too_long(text)
 
 
 def _refusal(line: str, place: str, encoding: str) -> HeedfulError:
     if _BAD_BYTES in line:
-        return HeedfulError(
-            f"{place}: these bytes are not {encoding} text. Save the file as UTF-8, "
-            "or name its encoding, as in --encoding cp1252 or --encoding utf-16."
-        )
+        return wrong_encoding(place, encoding)
     return HeedfulError(f"{place}: the line is longer than the limit of 1 MiB. Put one sentence on each line.")
+
+
+def wrong_encoding(place: str, encoding: str) -> HeedfulError:
+    return HeedfulError(
+        f"{place}: these bytes are not {encoding} text. Save the file as UTF-8, "
+        "or name its encoding, as in --encoding cp1252 or --encoding utf-16."
+    )

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 
-from heedful.corpus import multi30k, synthetic
+from heedful.corpus import iwslt14, multi30k, synthetic
 from heedful.corpus.languages import DEFAULT_PAIR, Pair, find_pair, language_of, wrong_languages
 from heedful.corpus.pairs import Corpus
 from heedful.errors import HeedfulError
@@ -25,6 +25,7 @@ NAMED = {
     "multi30k-tok": NamedCorpus(
         multi30k.read_tokenised, multi30k.TOKENISED_SPLITS, "test2016", tokenised=True, credit=multi30k.CREDIT
     ),
+    "iwslt14": NamedCorpus(iwslt14.read, iwslt14.SPLITS, credit=iwslt14.CREDIT),
     "copy": NamedCorpus(synthetic.read_copy, synthetic.COPY_SPLITS, languages=None),
 }
 

@@ -1,14 +1,12 @@
 """Pairs of sentences in memory."""
 
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from heedful.corpus.languages import Pair
+from heedful.corpus.limits import check_count
 from heedful.corpus.lines import is_blank
-from heedful.errors import HeedfulError
-
-MAX_PAIRS = 10_000_000
 
 Row = tuple[int, str, str]
 """What every reader yields: the line at which a pair starts, its source and its target."""
@@ -26,6 +24,8 @@ class Corpus:
     """The makers and the terms of a named corpus."""
     line_numbers: Sequence[int] = field(default=(), repr=False, compare=False)
     """Where each pair starts in its file, from 1; empty if the pairs were not read from one."""
+    left_out: Mapping[str, int] = field(default_factory=dict, repr=False, compare=False)
+    """How many entries of the file are not among the pairs, by a reason that reads on from 'pairs'."""
 
     def __len__(self) -> int:
         return len(self.sources)
@@ -53,13 +53,8 @@ def collect(name: str, pair: Pair, rows: Iterable[Row]) -> Corpus:
     targets: list[str] = []
     line_numbers = array("q")
     for line_number, source, target in rows:
-        if len(sources) == MAX_PAIRS:
-            raise too_many_pairs(name)
+        check_count(len(sources) + 1, name)
         line_numbers.append(line_number)
         sources.append(source)
         targets.append(target)
     return Corpus(name, pair, sources, targets, line_numbers=line_numbers)
-
-
-def too_many_pairs(name: str) -> HeedfulError:
-    return HeedfulError(f"{name} holds more than the limit of 10 million pairs. Use a part of it.")

@@ -1,5 +1,6 @@
 """From a CORPUS argument to pairs, and to a training set with its validation set."""
 
+import logging
 import random
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -9,6 +10,8 @@ from heedful.corpus.languages import parse_pair
 from heedful.corpus.named import is_named, read_named
 from heedful.corpus.pairs import Corpus
 from heedful.errors import HeedfulError
+
+log = logging.getLogger(__name__)
 
 _MOST_HELD_OUT = 1_000
 _HOLD_OUT_ONE_IN = 20
@@ -31,6 +34,7 @@ def read_corpus(spec: str, *, pair: str | None = None, encoding: str | None = No
         raise HeedfulError(f"{spec} does not fit in memory. Use a part of it.") from None
     if all(map(corpus.has_empty_side, range(len(corpus)))):
         cause = f"each of its {len(corpus):,} pairs has an empty side" if len(corpus) else "it holds no pairs"
+        cause += "".join(f", apart from {count:,} {reason}" for reason, count in corpus.left_out.items())
         raise HeedfulError(f"{spec} has no translations: {cause}. Give a corpus with text in both languages.")
     return corpus
 
@@ -41,13 +45,35 @@ def read_training_data(
     """Without `dev`, a named corpus brings its validation set, and any other has some pairs held out."""
     whole = read_corpus(spec, pair=pair, encoding=encoding, split="train")
     train = whole.without_empty_sides()
-    left_out = {"with an empty side": len(whole) - len(train)} if len(train) < len(whole) else {}
-    if dev is None and is_named(spec) and whole.name.endswith(":train"):
-        dev = spec.partition(":")[0]
-    if dev is None:
+    counts = {"with an empty side": len(whole) - len(train), **whole.left_out}
+    left_out = {reason: count for reason, count in counts.items() if count}
+    validation = read_dev(spec, whole, dev, encoding)
+    if not is_named(spec):
+        _warn_of_faults(whole, validation)
+    if validation is None:
         return TrainingData(*_hold_out(train), left_out)
-    validation = read_corpus(dev, pair="-".join(train.pair), encoding=encoding, split="val")
     return TrainingData(train, validation.without_empty_sides(), left_out)
+
+
+def read_dev(spec: str, train: Corpus, dev: str | None, encoding: str | None) -> Corpus | None:
+    """The validation set that was asked for, or else the one that belongs to a named training set."""
+    if dev is None and is_named(spec) and train.name.endswith(":train"):
+        dev = spec.partition(":")[0]
+    return None if dev is None else read_corpus(dev, pair="-".join(train.pair), encoding=encoding, split="val")
+
+
+def _warn_of_faults(corpus: Corpus, dev: Corpus | None) -> None:
+    """The two faults that would spoil a run unseen. Neither is certain enough to refuse it for."""
+    from heedful.corpus.health import find_overlap
+    from heedful.corpus.report import describe_slip
+    from heedful.corpus.slips import find_slips
+
+    for slip in find_slips(corpus.sources, corpus.targets)[:1]:
+        log.warning("%s: %s Look there.", corpus.name, describe_slip(corpus, slip))
+    if dev is not None and (shared := len(find_overlap(corpus, dev).dev_pairs)):
+        log.warning(
+            "The training set holds %s of the dev pairs. `heedful corpus` with --dev lists them.", f"{shared:,}"
+        )
 
 
 def _hold_out(corpus: Corpus) -> tuple[Corpus, Corpus]:
