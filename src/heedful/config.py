@@ -60,9 +60,13 @@ class TrainConfig:
     decay_share: float = bounded(0.7, 0, 1)
     ramp_epochs: float = bounded(0.0, 0)
     split_pieces: float = bounded(0.0, 0, 1)
-    both_ways_share: float = bounded(0.0, 0, 1)
+    both_ways_epochs: int = bounded(0, 0)
     average_checkpoints: int = bounded(5, 1, 51)
     validations: int = bounded(5, 1)
+
+    def ramp(self, epochs: float) -> float:
+        """The share of its full strength that noise has by now. Until data repeats there is nothing to overfit."""
+        return min(1.0, int(epochs) / self.ramp_epochs) if self.ramp_epochs else 1.0
 
 
 @dataclass(frozen=True)
@@ -101,7 +105,9 @@ class Config:
 
 
 _SETTINGS = {
-    f"{section.name}.{setting.name}": setting for section in fields(Config) for setting in fields(section.default)  # type: ignore[arg-type]
+    f"{section.name}.{setting.name}": setting
+    for section in fields(Config)
+    for setting in fields(section.default)  # type: ignore[arg-type]
 }
 
 # Settings that mean something only while another has a certain value.
@@ -114,10 +120,15 @@ _NEEDS = {
 }
 
 
+def merged(base: Mapping[str, object], changes: Mapping[str, object]) -> dict[str, object]:
+    """Later settings win, and a budget in steps replaces one in minutes, or the other way round."""
+    budget = {"train.steps": 0, "train.minutes": 0} if changes.keys() & {"train.steps", "train.minutes"} else {}
+    return {**base, **budget, **changes}
+
+
 def override(base: Mapping[str, object], changes: Mapping[str, object]) -> Config:
     """Apply a user's changes to `base`, refusing any that would have no effect."""
-    budget = {"train.steps": 0, "train.minutes": 0} if changes.keys() & {"train.steps", "train.minutes"} else {}
-    config = Config.from_settings({**base, **budget, **changes})
+    config = Config.from_settings(merged(base, changes))
     settings = config.settings()
     for key, (switch, needed) in _NEEDS.items():
         if key in changes and settings[switch] != needed:
@@ -125,9 +136,19 @@ def override(base: Mapping[str, object], changes: Mapping[str, object]) -> Confi
     return config
 
 
+def check_search(beam: int | None, count: int, batch_tokens: int | None) -> None:
+    for option, value in (("--beam", beam), ("--n-best", count)):
+        if value is not None and not 1 <= value <= MAX_BEAM:
+            raise HeedfulError(f"{option} must be from 1 to {MAX_BEAM}, not {value}.")
+    if batch_tokens is not None and batch_tokens < 1:
+        raise HeedfulError(f"--batch-tokens must be at least 1, not {batch_tokens}.")
+
+
 def read_settings(path: Path) -> dict[str, Any]:
     try:
         return _flatten(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except OSError as error:
+        raise HeedfulError(f"Cannot open {path}: {error.strerror}. Check the path.") from error
     except (UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
         raise HeedfulError(f"{path} is not valid UTF-8 TOML: {error}.") from error
 

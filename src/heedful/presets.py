@@ -27,6 +27,8 @@ _QUICK = _PAPER_SMALL | {
     "search.length_penalty": 1.0,
 }
 
+FINE_TUNING: dict[str, object] = {"train.adam_rate": 0.003, "train.muon_rate": 0.003, "train.both_ways_epochs": 0}
+
 PRESETS: dict[str, dict[str, object]] = {"quick": _QUICK, "paper-small": _PAPER_SMALL, "paper": {}}
 
 

@@ -57,7 +57,9 @@ def beam_search(
 
         scores, parents, tokens = _best_continuations(scores, log_probabilities, beam)
         ended = (tokens == END) & scores.isfinite()
-        ends = zip(ended.nonzero()[:, 0].tolist(), scores[ended].tolist(), prefixes[parents[ended], 1:].tolist(), strict=True)
+        ends = zip(
+            ended.nonzero()[:, 0].tolist(), scores[ended].tolist(), prefixes[parents[ended], 1:].tolist(), strict=True
+        )
         for index, score, pieces in ends:
             best = finished[sentences[index]]
             best.append(Hypothesis(score / length_penalty(length, alpha), pieces))

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 PAD, UNKNOWN, START, END = 0, 1, 2, 3
 MAX_PIECES = 1024  # A side, in training and scoring.
+SPARE_PIECES = 10  # A translation may be this much longer than its source suggests.
 
 Integers = NDArray[np.int64]
 

@@ -28,7 +28,8 @@ def normalise(text: str) -> str:
 class Vocabulary:
     def __init__(self, serialised: bytes) -> None:
         self.serialised = serialised
-        self._processor = sentencepiece.SentencePieceProcessor(model_proto=serialised)
+        self._processor = sentencepiece.SentencePieceProcessor()
+        self._processor.LoadFromSerializedProto(serialised)
         self.pieces: list[str] = self._processor.id_to_piece(list(range(len(self._processor))))
         self._bytes = [b""] * _FIRST_BYTE + [bytes([byte]) for byte in range(256)]
         self._bytes += [piece.replace(SPACE_MARK, " ").encode() for piece in self.pieces[_FIRST_TEXT_PIECE:]]
@@ -79,6 +80,9 @@ class Vocabulary:
     def decode(self, ids: Sequence[int]) -> str:
         return b"".join(self._bytes[token] for token in ids).decode(errors="ignore").removeprefix(" ")
 
+    def spelling(self, token: int) -> bytes:
+        return self._bytes[token]
+
     def unknown_share(self, text: str) -> float:
         """The share of the text's letters that training never saw, and that have to be spelled in bytes."""
         letters = [letter for letter in text if not letter.isspace()]
@@ -90,6 +94,7 @@ class Vocabulary:
         parts = _byte_labels(spelled)
         return [next(parts) if _FIRST_BYTE <= token < _FIRST_TEXT_PIECE else self.pieces[token] for token in ids]
 
+    @cached_property
     def halves(self) -> NDArray[np.int32]:
         """[piece, 2]: the two earliest-learned pieces that join to make each piece, or PAD where there are none."""
         table = np.full((len(self), 2), PAD, dtype=np.int32)

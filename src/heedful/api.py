@@ -1,0 +1,161 @@
+"""The public Python API. `docs/reference.md` describes it."""
+
+import logging
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, overload
+
+from heedful.atomic import write_whole
+from heedful.attention_maps import AttentionMaps
+from heedful.config import merged, read_settings
+from heedful.corpus import Corpus, read_corpus, read_training_data
+from heedful.errors import HeedfulError
+from heedful.inspection import attention_maps
+from heedful.run import BUNDLED, Run
+from heedful.runtime import Runtime
+from heedful.translator import Translator
+
+if TYPE_CHECKING:
+    from heedful.views.labels import Roles
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, repr=False)
+class Attention(AttentionMaps):
+    """Every head's weights on one sentence pair. In a notebook it shows itself as the explorer."""
+
+    roles: "Roles | None" = field(default=None)
+
+    def save(self, folder: str | Path) -> list[Path]:
+        """Write the figures, explorer.html and attention.npz."""
+        from heedful.views.attention_files import write_attention_files
+
+        return write_attention_files(self, folder, self.roles)
+
+    def _repr_html_(self) -> str:
+        from heedful.views.explorer import notebook_html
+
+        return notebook_html(self, self.roles)
+
+    def __repr__(self) -> str:
+        return f"Attention({self.source!r} → {self.target!r})"
+
+
+class Model:
+    """A trained translator. Get one from `load` or `train`."""
+
+    def __init__(self, translator: Translator) -> None:
+        self._translator = translator
+
+    @overload
+    def translate(self, lines: str, beam: int | None = None) -> str: ...  # type: ignore[overload-overlap]
+    @overload
+    def translate(self, lines: Iterable[str], beam: int | None = None) -> list[str]: ...
+    def translate(self, lines: str | Iterable[str], beam: int | None = None) -> str | list[str]:
+        """One translation for each line, or for a single string."""
+        if isinstance(lines, str):
+            return self._translator.translate([lines], beam)[0]
+        return self._translator.translate(list(lines), beam)
+
+    def n_best(self, lines: Iterable[str], count: int, beam: int | None = None) -> list[list[str]]:
+        """`count` translations for each line, best first."""
+        return self._translator.n_best([lines] if isinstance(lines, str) else list(lines), beam, count)
+
+    def evaluate(
+        self, corpus: str | Path, *, beam: int | None = None, pair: str | None = None, encoding: str | None = None
+    ) -> dict[str, float | str]:
+        """`bleu`, `chrf`, `signature` and `nll` on a corpus, and how many `pairs` were scored."""
+        from heedful.metrics import Scorer
+
+        whole = read_corpus(_spec(corpus), pair=pair or "-".join(self._translator.description.pair), encoding=encoding)
+        _credit(whole)
+        if whole.tokenised != self._translator.description.tokenised and whole.credit:
+            log.warning("Of this model and %s, one is for tokenised text and one is not: expect less.", whole.name)
+        scored = whole.without_empty_sides()
+        if len(scored) < len(whole):
+            log.warning("Left out %d of %d pairs, for an empty side.", len(whole) - len(scored), len(whole))
+        scorer = Scorer(scored.targets, scored.pair[1], scored.tokenised)
+        scores = scorer.scores(self.translate(scored.sources, beam))
+        return scores | {"nll": self._translator.nll(scored), "pairs": len(scored)}
+
+    def attention(self, text: str, target: str | None = None) -> Attention:
+        """What every head does on `text` and its translation, or on a `target` of your own."""
+        return Attention(**vars(attention_maps(self._translator, text, target)))
+
+    def __repr__(self) -> str:
+        description = self._translator.description
+        return f"Model({'→'.join(description.pair)}, trained on {description.inputs['corpus']})"
+
+
+def load(
+    run: str | Path = BUNDLED, *, threads: int | None = None, device: str = "auto", precision: str = "auto"
+) -> Model:
+    """Open a run folder, or the English→German model inside the package."""
+    return Model(Translator.load(run, Runtime(threads, device, precision)))
+
+
+def train(
+    corpus: str | Path,
+    out: str | Path,
+    *,
+    dev: str | Path | None = None,
+    pair: str | None = None,
+    preset: str = "quick",
+    arch: str | None = None,
+    minutes: float | None = None,
+    steps: int | None = None,
+    seed: int | None = None,
+    init: str | Path | None = None,
+    config: str | Path | None = None,
+    settings: Mapping[str, object] | None = None,
+    encoding: str | None = None,
+    threads: int | None = None,
+    device: str = "auto",
+    precision: str = "auto",
+) -> Model | None:
+    """Train, or resume, as `heedful train` does. Under torchrun only the first rank gets the model back."""
+    from heedful.training.job import Job, resolve_config
+
+    if out == BUNDLED:
+        raise HeedfulError(f"'{BUNDLED}' names the model inside the package. Choose another --out, or ./{BUNDLED}.")
+    if minutes is not None and steps is not None:
+        raise HeedfulError("Give either --minutes or --steps, not both.")
+    flags = {"model.arch": arch, "train.minutes": minutes, "train.steps": steps, "train.seed": seed}
+    changes = read_settings(Path(config)) if config else {}
+    for later in (settings or {}, {key: value for key, value in flags.items() if value is not None}):
+        changes = merged(changes, later)
+    runtime, run = Runtime(threads, device, precision), Run.named(out)
+    start = None if init is None else Translator.load(init, Runtime(device="cpu"))
+    recipe = resolve_config(preset, changes, start)
+    if pair is None and start:
+        pair = "-".join(start.description.pair)
+    data = read_training_data(_spec(corpus), dev=None if dev is None else _spec(dev), pair=pair, encoding=encoding)
+    _credit(data.train)
+    if task := Job(data, recipe, run, runtime.start(training=True), start).train():
+        _leave_summary(run, Translator.load(run.folder, runtime), task.dev)
+    return load(run.folder, device=device, precision=precision) if run.finished else None
+
+
+def _spec(corpus: str | Path) -> str:
+    """A Path is always a file, even if it is spelled like a named corpus."""
+    return f"./{corpus}" if isinstance(corpus, Path) and len(corpus.parts) == 1 else str(corpus)
+
+
+def _credit(corpus: Corpus) -> None:
+    if corpus.credit:
+        log.info("Data: %s.", corpus.credit)
+
+
+def _leave_summary(run: Run, translator: Translator, dev: Corpus) -> None:
+    from heedful.views.learning_curve import learning_curve
+
+    write_whole(run.curve, learning_curve(run.metrics()))
+    shown = dev.select(sorted(range(len(dev)), key=lambda index: len(dev.sources[index]) > 200)[:3])
+    rows = zip(shown.sources, translator.translate(shown.sources), shown.targets, strict=True)
+    samples = "\n".join(
+        f"source     {source}\nmodel      {ours}\nreference  {target}\n" for source, ours, target in rows
+    )
+    write_whole(run.samples, samples.encode())
+    log.info("\n%s\nSaved %s, with its learning curve in %s.", samples, run.folder, run.curve)

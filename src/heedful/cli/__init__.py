@@ -1,0 +1,47 @@
+"""The `heedful` command. What belongs to the whole process, such as the allocator, is set here and never on import."""
+
+import ctypes
+import io
+import logging
+import os
+import platform
+import sys
+
+from heedful.errors import HeedfulError
+
+_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3
+
+
+def main() -> None:
+    from heedful.cli.app import app
+
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+    logger = logging.getLogger("heedful")
+    logger.addHandler(logging.StreamHandler())
+    logger.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
+    logger.propagate = False
+    _keep_freed_memory()
+    # The bf16 library compiles a kernel for each shape of batch, and by default forgets all but 1,024 of them.
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "8192")
+    try:
+        app(prog_name="heedful")
+    except HeedfulError as error:
+        _fail(str(error))
+    except OSError as error:
+        _fail(f"{error.filename or 'Cannot go on'}: {error.strerror or error}.")
+    except MemoryError:
+        _fail("Out of memory. Use a smaller model, corpus, batch or beam.")
+
+
+def _fail(message: str) -> None:
+    print(f"heedful: {message}", file=sys.stderr)
+    sys.exit(2)
+
+
+def _keep_freed_memory() -> None:
+    """Otherwise glibc hands each large tensor back to the kernel, and the next update pages it in anew."""
+    if platform.libc_ver()[0] == "glibc":
+        for setting, size in ((_M_MMAP_THRESHOLD, 2**25), (_M_TRIM_THRESHOLD, 2**30), (_M_TOP_PAD, 2**26)):
+            ctypes.CDLL(None).mallopt(setting, size)

@@ -1,0 +1,40 @@
+"""The list of commands."""
+
+from typing import Annotated
+
+import typer
+
+from heedful.cli.corpus import corpus
+from heedful.cli.evaluate import evaluate, score
+from heedful.cli.train import train
+from heedful.cli.translate import translate
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
+)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"heedful {version('heedful')}")
+        raise typer.Exit
+
+
+@app.callback()
+def heedful(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Attention Is All You Need, from scratch: train a translator, and see what its heads do."""
+
+
+app.command()(train)
+app.command()(translate)
+app.command()(evaluate)
+app.command()(score)
+app.command()(corpus)

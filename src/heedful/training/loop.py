@@ -1,0 +1,167 @@
+"""The training loop: update, log, validate, save, until the budget is used."""
+
+import logging
+import math
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from functools import partial
+from typing import Any
+
+import torch
+from torch import nn
+
+from heedful.config import Config
+from heedful.errors import HeedfulError
+from heedful.run import Checkpoint, Run
+from heedful.training.display import display
+from heedful.training.optimiser import Optimiser
+from heedful.training.schedule import checkpoints_due, rate_factor
+from heedful.training.task import Task, Update
+from heedful.training.workers import Workers
+
+log = logging.getLogger(__name__)
+
+SECONDS_BETWEEN_CHECKPOINTS = 30.0
+_STEPS_BETWEEN_LINES, _SECONDS_BETWEEN_LINES = 10, 2.0
+_MOST_FAILURES_IN_A_ROW = 10
+
+
+@dataclass
+class Progress:
+    """With the weights and the optimiser's state, all that resuming needs. Random numbers follow from the step."""
+
+    step: int = 0
+    seconds: float = 0.0
+    tokens: int = 0
+    epoch: int = 0
+    batch: int = 0
+    validations: int = 0
+    validation_seconds: float = 0.0  # How long the latest took: the budget keeps that much for the last.
+    averaged: int = 0
+
+
+class Trainer:
+    def __init__(self, task: Task[Any], config: Config, run: Run, workers: Workers) -> None:
+        self.task, self.config, self.run, self.workers = task, config, run, workers
+        self.optimiser = Optimiser(task.model, config, workers.backend.bf16)
+        self.state = dict(self.optimiser.state)
+        if config.train.average_checkpoints > 1:
+            self.state["sum"] = torch.zeros_like(self.optimiser.weights)
+        self.dropouts = [module for module in task.modules() if isinstance(module, nn.Dropout)]
+        self.progress, self.failures = Progress(), 0
+        self.unlogged: list[tuple[float, float, int]] = []  # Loss, NLL and tokens of each update.
+
+    def resume(self, checkpoint: Checkpoint) -> None:
+        self.task.model.load_state_dict(checkpoint.weights)
+        for name, tensor in self.state.items():
+            tensor.copy_(checkpoint.state[name])
+        self.progress = Progress(**checkpoint.progress)
+
+    def train(self) -> None:
+        """Raises KeyboardInterrupt, after saving, if it is told to stop."""
+        progress, leads = self.progress, self.workers.leads
+        self.workers.adopt(self.task.train(), self.optimiser.parameters)
+        self.began, saved_at, logged_at = time.monotonic() - progress.seconds, progress.seconds, -math.inf
+        with display(shown=leads) as shown, _stop_requests() as stop:
+            for update in self.task.updates((progress.epoch, progress.batch), self.workers.count):
+                self._learn(update)
+                progress.seconds, stopping = self.workers.from_leader((time.monotonic() - self.began, stop.is_set()))
+                used = self._used()
+                self._average(used)
+                validating = int(used * self.config.train.validations) > progress.validations
+                saving = stopping or progress.seconds - saved_at >= SECONDS_BETWEEN_CHECKPOINTS
+                due = progress.step % _STEPS_BETWEEN_LINES == 0 or progress.seconds - logged_at > _SECONDS_BETWEEN_LINES
+                if (validating or saving or due) and self.unlogged:
+                    logged_at, line = progress.seconds, self._line(self._validate(used) if validating else {})
+                    if leads:
+                        self.run.log(line)
+                        shown.show(line, used)
+                if used == 1:
+                    break
+                if saving and leads:
+                    saved_at = progress.seconds
+                    self.run.save_checkpoint(Checkpoint(self.task.model.state_dict(), self.state, asdict(progress)))
+                if stopping:
+                    log.warning("Stopped and saved at step %d. The same command resumes.", progress.step)
+                    raise KeyboardInterrupt
+            if leads:
+                self.run.finish(self.task.model.state_dict())
+        self.task.eval()
+
+    def _used(self, steps_ahead: float = 0.0) -> float:
+        """The share of the budget, from 0 to 1."""
+        recipe, progress = self.config.train, self.progress
+        if recipe.steps:
+            return min(1.0, (progress.step + steps_ahead) / recipe.steps)
+        return min(1.0, progress.seconds / max(60 * recipe.minutes - progress.validation_seconds, 1e-9))
+
+    def _learn(self, update: Update[Any]) -> None:
+        recipe, progress = self.config.train, self.progress
+        for dropout in self.dropouts:
+            dropout.p = self.config.model.dropout * recipe.ramp(update.epochs)
+        gradients, loss, nll = self.workers.backward(update, seed=(recipe.seed, progress.step))
+        progress.epoch, progress.batch = update.following
+        if not math.isfinite(loss):
+            self._skip()
+            return
+        factor = rate_factor(self.config, progress.step + 1, self._used(steps_ahead=0.5))
+        self.workers.in_shares(partial(self.optimiser.step, gradients, progress.step + 1, factor))
+        progress.step, progress.tokens, self.failures = progress.step + 1, progress.tokens + update.tokens, 0
+        self.unlogged.append((loss, nll, update.tokens))
+
+    def _skip(self) -> None:
+        self.failures += 1
+        if self.failures == _MOST_FAILURES_IN_A_ROW:
+            raise HeedfulError(
+                f"Training has diverged: after step {self.progress.step}, {self.failures} gradients in a row were NaN "
+                "or infinite. Train into a new folder with a lower learning rate, or with --precision fp32."
+            )
+        if self.failures == 1:
+            log.warning("After step %d a gradient was NaN or infinite, and was not applied.", self.progress.step)
+
+    def _average(self, used: float) -> None:
+        """Section 6.1: the final weights are the mean of the last few checkpoints."""
+        due = checkpoints_due(self.config, used)
+        if "sum" in self.state and due > self.progress.averaged:
+            self.state["sum"].add_(self.optimiser.weights, alpha=due - self.progress.averaged)
+            self.progress.averaged = due
+            if used == 1:
+                self.optimiser.weights.copy_(self.state["sum"] / due)
+
+    def _validate(self, used: float) -> dict[str, float]:
+        progress = self.progress
+        scores = self.task.eval().validate() if self.workers.leads else {}
+        self.task.train()
+        seconds = self.workers.from_leader(time.monotonic() - self.began)
+        progress.validation_seconds, progress.seconds = seconds - progress.seconds, seconds
+        progress.validations = int(used * self.config.train.validations)
+        return scores
+
+    def _line(self, scores: dict[str, float]) -> dict[str, float]:
+        loss, nll, tokens = map(sum, zip(*self.unlogged, strict=True))
+        self.unlogged.clear()
+        line = {"step": self.progress.step, "seconds": self.progress.seconds, "tokens": self.progress.tokens}
+        line |= {"loss": loss / tokens, "nll": nll / tokens, **scores}
+        return {name: round(value, 6) for name, value in line.items()}
+
+
+@contextmanager
+def _stop_requests() -> Iterator[threading.Event]:
+    """Let Ctrl-C or a polite kill wait until the update is whole. A second Ctrl-C acts at once."""
+    requested = threading.Event()
+    kinds = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+
+    def request(*_: object) -> None:
+        requested.set()
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    previous = {kind: signal.signal(kind, request) for kind in kinds}
+    try:
+        yield requested
+    finally:
+        for kind, handler in previous.items():
+            signal.signal(kind, handler)

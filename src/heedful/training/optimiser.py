@@ -1,0 +1,100 @@
+"""Adam (section 5.3), and Muon (Jordan et al., 2024) for the layers' matrices.
+
+All weights lie in one flat tensor, with matrices of one shape side by side. So an update is a few large operations
+instead of hundreds of small ones, and threads can each take a share.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.optim.adam import adam
+
+from heedful.config import Config
+from heedful.training.schedule import peak_rate
+
+_MUON_MOMENTUM = 0.95
+_NEWTON_SCHULZ = [(3.4445, -4.7750, 2.0315)] * 5
+
+
+class _Group(NamedTuple):
+    span: slice  # Of the flat tensors.
+    matrix: tuple[int, ...]  # The shape of each of Muon's matrices; empty for Adam.
+    decays: bool
+
+    def share(self, flat: Tensor, index: int, shares: int) -> Tensor:
+        return flat[self.span].view(-1, *self.matrix).tensor_split(shares)[index]
+
+
+class Optimiser:
+    def __init__(self, model: nn.Module, config: Config, bf16: bool) -> None:
+        self.recipe, self.adam_peak = config.train, peak_rate(config)
+        self.dtype = torch.bfloat16 if bf16 else torch.float32
+        matrices = {module.weight for module in model.modules() if isinstance(module, nn.Linear)}
+        by_kind: dict[tuple[tuple[int, ...], bool], list[nn.Parameter]] = defaultdict(list)
+        for parameter in model.parameters():
+            by_muon = self.recipe.optimizer == "muon" and parameter in matrices
+            by_kind[tuple(parameter.shape) if by_muon else (), parameter.dim() > 1].append(parameter)
+
+        self.parameters = [parameter for group in by_kind.values() for parameter in group]
+        self.weights = nn.utils.parameters_to_vector(self.parameters).detach()
+        nn.utils.vector_to_parameters(self.weights, self.parameters)  # They become views of it.
+        self.state = {"mean": torch.zeros_like(self.weights), "variance": torch.zeros_like(self.weights)}
+        self.groups, start = [], 0
+        for kind, group in by_kind.items():
+            end = start + sum(parameter.numel() for parameter in group)
+            self.groups.append(_Group(slice(start, end), *kind))
+            start = end
+
+    @torch.no_grad()
+    def step(self, gradients: Sequence[Tensor], number: int, factor: float, index: int = 0, shares: int = 1) -> None:
+        """Make update `number` along the sum of the flat `gradients`, on one share of the weights."""
+        for group in self.groups:
+            flats = (self.weights, self.state["mean"], self.state["variance"], *gradients)
+            weights, mean, variance, gradient, *others = (group.share(flat, index, shares) for flat in flats)
+            for other in others:
+                gradient += other
+            if group.matrix:
+                self._muon(weights, gradient, mean, factor * self.recipe.muon_rate)
+            else:
+                self._adam(weights, gradient, mean, variance, number, factor * self.adam_peak, group.decays)
+
+    def _muon(self, weights: Tensor, gradient: Tensor, mean: Tensor, rate: float) -> None:
+        mean.lerp_(gradient, 1 - _MUON_MOMENTUM)
+        direction = orthogonalised(gradient.lerp_(mean, _MUON_MOMENTUM), self.dtype)
+        _, outputs, inputs = weights.shape
+        weights.mul_(1 - rate * self.recipe.weight_decay).sub_(direction, alpha=rate * max(1, outputs / inputs) ** 0.5)
+
+    def _adam(
+        self, weights: Tensor, gradient: Tensor, mean: Tensor, variance: Tensor, number: int, rate: float, decays: bool
+    ) -> None:
+        adam(
+            [weights],
+            [gradient],
+            [mean],
+            [variance],
+            [],
+            [torch.tensor(number - 1.0, device=weights.device)],
+            fused=True,
+            decoupled_weight_decay=True,
+            amsgrad=False,
+            maximize=False,
+            beta1=self.recipe.adam_beta1,
+            beta2=self.recipe.adam_beta2,
+            eps=self.recipe.adam_epsilon,
+            lr=rate,
+            weight_decay=self.recipe.weight_decay if decays else 0.0,
+        )
+
+
+def orthogonalised(matrices: Tensor, dtype: torch.dtype) -> Tensor:
+    """[count, rows, columns] with every singular value brought near 1, by Newton–Schulz iteration."""
+    x = (matrices / torch.linalg.matrix_norm(matrices, keepdim=True).clamp_min(1e-20)).to(dtype)
+    tall = x.size(1) > x.size(2)
+    for a, b, c in _NEWTON_SCHULZ:
+        gram = x.mT @ x if tall else x @ x.mT
+        polynomial = torch.baddbmm(gram, gram, gram, beta=b, alpha=c)
+        x = torch.baddbmm(x, x, polynomial, beta=a) if tall else torch.baddbmm(x, polynomial, x, beta=a)
+    return x.to(matrices.dtype)

@@ -1,0 +1,33 @@
+"""Learning rates, as pure functions of the step and the share of the budget that is used."""
+
+from heedful.config import Config
+
+AVERAGING_GAP = 0.02  # The share of the budget between averaged checkpoints. The paper's is 10 minutes in 12 hours.
+
+
+def paper_rate(step: int, d_model: int, warmup_steps: int) -> float:
+    """Equation 3: a linear rise for `warmup_steps`, then a fall with the inverse square root of the step."""
+    return float(d_model**-0.5 * min(step**-0.5, step * warmup_steps**-1.5))
+
+
+def rate_factor(config: Config, step: int, used: float) -> float:
+    """The learning rate of update `step`, counted from 1, as a share of its peak."""
+    recipe = config.train
+    if recipe.schedule == "paper":
+        return paper_rate(step, config.model.d_model, max(recipe.warmup_steps, 1)) / peak_rate(config)
+    rising = used / recipe.warmup_share if recipe.warmup_share else 1.0
+    falling = (1 - used) / recipe.decay_share if recipe.decay_share else 1.0
+    return max(0.0, min(rising, 1.0, falling))
+
+
+def peak_rate(config: Config) -> float:
+    """Adam's highest learning rate."""
+    warmup_steps = max(config.train.warmup_steps, 1)
+    if config.train.schedule == "paper":
+        return paper_rate(warmup_steps, config.model.d_model, warmup_steps)
+    return config.train.adam_rate
+
+
+def checkpoints_due(config: Config, used: float) -> int:
+    """How many of the checkpoints to be averaged should have been taken by now. The last falls at the very end."""
+    return sum(used >= 1 - AVERAGING_GAP * back for back in range(config.train.average_checkpoints))

@@ -1,0 +1,141 @@
+"""Share an update's passes among threads of one process, or among the processes that torchrun started."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
+from datetime import timedelta
+from typing import Any, NamedTuple, TypeVar
+
+import torch
+import torch.distributed as distributed
+from torch import Tensor, nn
+
+from heedful.ops.dropout import seed_dropout
+from heedful.runtime import Backend
+from heedful.training.task import Update
+
+Value = TypeVar("Value")
+_PATIENCE = timedelta(minutes=10)  # The other ranks wait while the first one learns the vocabulary or validates.
+
+
+class Backward(NamedTuple):
+    gradients: list[Tensor]  # Flat. Their sum is the gradient of the mean loss.
+    loss: float  # Summed over the tokens, as is `nll`. NaN if the gradient is not finite.
+    nll: float
+
+
+class Workers(ABC):
+    count: int
+    leads: bool = True  # Only the leading process reads the clock and touches the run folder.
+
+    def __init__(self, backend: Backend) -> None:
+        self.backend = backend
+
+    def adopt(self, task: nn.Module, parameters: Sequence[nn.Parameter]) -> None:
+        self.task, self.parameters = task, parameters
+
+    @abstractmethod
+    def backward(self, update: Update[Any], seed: tuple[int, int]) -> Backward: ...
+
+    def in_shares(self, work: Callable[[int, int], Value]) -> list[Value]:
+        """Call `work(index, shares)` on each thread of this process."""
+        return [work(0, 1)]
+
+    def from_leader(self, value: Value) -> Value:
+        return value
+
+    def _losses(self, update: Update[Any], number: int, seed: tuple[int, int]) -> tuple[Tensor, Tensor]:
+        seed_dropout([*seed, number], self.backend.device)
+        with self.backend.autocast():
+            loss, nll = self.task(update.passes[number])
+        return loss, nll
+
+
+class Threads(Workers):
+    """A small model's operations are too short to split well. Two threads with half a batch each seldom wait."""
+
+    def __init__(self, backend: Backend, pool: ThreadPoolExecutor | None, count: int) -> None:
+        super().__init__(backend)
+        self.pool, self.count = pool, count
+
+    def in_shares(self, work: Callable[[int, int], Value]) -> list[Value]:
+        return list((self.pool.map if self.pool else map)(work, range(self.count), [self.count] * self.count))
+
+    def backward(self, update: Update[Any], seed: tuple[int, int]) -> Backward:
+        def share(index: int, shares: int) -> Backward:
+            flat: list[Tensor] = []
+            sums = torch.zeros(2, device=self.backend.device)
+            for number in range(index, len(update.passes), shares):
+                loss, nll = self._losses(update, number, seed)
+                gradient = _flat(torch.autograd.grad(loss / update.tokens, self.parameters))
+                flat = [gradient.add_(flat[0]) if flat else gradient]
+                sums += torch.stack([loss.detach(), nll])
+            return _checked(flat, sums)
+
+        done = self.in_shares(share)
+        gradients = [gradient for part in done for gradient in part.gradients]
+        return Backward(gradients, sum(part.loss for part in done), sum(part.nll for part in done))
+
+
+class Ranks(Workers):
+    """Every rank plans the same updates and takes its own passes of each, so none can run out before another."""
+
+    def __init__(self, backend: Backend) -> None:
+        super().__init__(backend)
+        self.rank, self.count = distributed.get_rank(), distributed.get_world_size()
+        self.leads = self.rank == 0
+
+    def adopt(self, task: nn.Module, parameters: Sequence[nn.Parameter]) -> None:
+        self.wrapped = nn.parallel.DistributedDataParallel(task)
+        super().adopt(self.wrapped, parameters)
+
+    def backward(self, update: Update[Any], seed: tuple[int, int]) -> Backward:
+        own = range(self.rank, len(update.passes), self.count)
+        weight = 1.0 if own else 0.0  # A rank without rows must still join in the sum of the gradients.
+        sums = torch.zeros(2, device=self.backend.device)
+        self.task.zero_grad()
+        for number in (numbers := own or range(1)):
+            with nullcontext() if number == numbers[-1] else self.wrapped.no_sync():
+                loss, nll = self._losses(update, number, seed)
+                (loss * (weight * self.count / update.tokens)).backward()  # DDP divides by the number of ranks.
+            sums += weight * torch.stack([loss.detach(), nll])
+        distributed.all_reduce(sums)
+        return _checked([_flat([p.grad for p in self.parameters if p.grad is not None])], sums)
+
+    def from_leader(self, value: Value) -> Value:
+        box = [value]
+        distributed.broadcast_object_list(box)
+        return box[0]
+
+
+@contextmanager
+def start_workers(backend: Backend) -> Iterator[Workers]:
+    threads = torch.get_num_threads()
+    if int(os.environ.get("WORLD_SIZE", "1")) > 1:
+        if backend.device.type == "cuda":
+            torch.cuda.set_device(backend.device)
+        distributed.init_process_group("nccl" if backend.device.type == "cuda" else "gloo", timeout=_PATIENCE)
+        try:
+            yield Ranks(backend)
+        finally:
+            distributed.destroy_process_group()
+    elif backend.device.type == "cpu" and threads > 1:
+        try:
+            with ThreadPoolExecutor(2, initializer=torch.set_num_threads, initargs=(threads // 2,)) as pool:
+                yield Threads(backend, pool, 2)
+        finally:
+            torch.set_num_threads(threads)
+    else:
+        yield Threads(backend, None, 1)
+
+
+def _flat(gradients: Sequence[Tensor]) -> Tensor:
+    return torch.cat([gradient.flatten() for gradient in gradients])
+
+
+def _checked(gradients: list[Tensor], sums: Tensor) -> Backward:
+    for gradient in gradients:
+        sums += 0 * gradient.sum()  # Zero times an infinity or NaN is NaN.
+    return Backward(gradients, *sums.tolist())

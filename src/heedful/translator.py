@@ -1,0 +1,169 @@
+"""Text in, text out: a model with its vocabulary."""
+
+import logging
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from heedful.batch import Batch, group_by_length
+from heedful.config import Config, check_search
+from heedful.corpus import Corpus, is_blank
+from heedful.errors import HeedfulError
+from heedful.models.protocol import EncoderDecoder
+from heedful.ops.loss import plain_loss
+from heedful.run import BUNDLED, Description, Run
+from heedful.runtime import Backend, Runtime
+from heedful.search import beam_search
+from heedful.segments import Segment, segments
+from heedful.tokens import MAX_PIECES, PAD, SPARE_PIECES, Sentences
+from heedful.vocabulary import Vocabulary, normalise
+
+log = logging.getLogger(__name__)
+
+_SEARCH_TOKENS = 8_000  # Source tokens in a batch, times the beam.
+_SCORING_TOKENS = 1_000
+_WRITTEN_WITHOUT_SPACES = ("zh", "ja")
+
+
+@dataclass(frozen=True)
+class Translator:
+    model: EncoderDecoder[Any]
+    vocabulary: Vocabulary
+    description: Description
+    backend: Backend
+
+    @staticmethod
+    def load(name: str | Path, runtime: Runtime) -> "Translator":
+        backend, run = runtime.start(training=False), Run.named(name)
+        description, vocabulary = run.description(), run.vocabulary()
+        model = run.model(description.config, len(vocabulary))
+        if name == BUNDLED:
+            log.warning("Using the bundled English→German model. It knows image captions; non-commercial use only.")
+        elif not run.finished:
+            log.warning("%s is unfinished: using its latest checkpoint.", name)
+        return Translator(model.to(backend.device).eval(), vocabulary, description, backend)
+
+    @property
+    def config(self) -> Config:
+        return self.description.config
+
+    def translate(self, lines: Sequence[str], beam: int | None = None) -> list[str]:
+        return [best[0] for best in self.n_best(lines, beam)]
+
+    def n_best(
+        self,
+        lines: Sequence[str],
+        beam: int | None = None,
+        count: int = 1,
+        batch_tokens: int | None = None,
+        first_line: int = 1,
+    ) -> list[list[str]]:
+        """`count` translations of each line, best first."""
+        beam = self.config.search.beam if beam is None else beam
+        check_search(beam, count, batch_tokens)
+        by_line = [self._segments(line, number) for number, line in enumerate(lines, first_line)]
+        sources = [segment.pieces for parts in by_line for segment in parts]
+        # Different pieces can spell the same text, so ask for spares.
+        found = iter(self._search_without_loops(sources, max(beam, count), 2 * count - 1, batch_tokens))
+        space = "" if self.description.pair[1].startswith(_WRITTEN_WITHOUT_SPACES) else " "
+        translations = []
+        for number, parts in enumerate(by_line, first_line):
+            texts = [self._texts(segment, next(found), count, number) for segment in parts]
+            translations.append([space.join(text[rank] for text in texts).strip(" ") for rank in range(count)])
+        return translations
+
+    def search(
+        self,
+        sources: Sequence[list[int]],
+        beam: int,
+        count: int = 1,
+        batch_tokens: int | None = None,
+        forbid_repeats: bool = False,
+    ) -> list[list[list[int]]]:
+        """Pieces in, pieces out: up to `count` hypotheses for each source, which is taken just as it is."""
+        table = Sentences.of(sources)
+        found: list[list[list[int]]] = [[] for _ in sources]
+        for rows in group_by_length(table.lengths, table.lengths, batch_tokens or _SEARCH_TOKENS // beam):
+            source = torch.from_numpy(table.select(rows).padded()).to(self.backend.device)
+            limits = [self._most_pieces(sources[row]) for row in rows]
+            with self.backend.autocast():
+                alpha = self.config.search.length_penalty
+                results = beam_search(
+                    self.model, source, limits, beam=beam, alpha=alpha, n_best=count, forbid_repeats=forbid_repeats
+                )
+            for row, hypotheses in zip(rows, results, strict=True):
+                found[row] = [hypothesis.tokens for hypothesis in hypotheses] or [[]]
+        return found
+
+    def text(self, pieces: Sequence[int]) -> str:
+        return normalise(self.vocabulary.decode(pieces))  # Byte pieces could spell a line break.
+
+    @torch.inference_mode()
+    def nll(self, corpus: Corpus) -> float:
+        """Nats a target token, END included, with the reference as the decoder's input."""
+        total, tokens = 0.0, 0
+        for batch in self.batches(corpus):
+            real = batch.target_out != PAD
+            with self.backend.autocast():
+                hidden = self.model(batch.source, batch.target_in)[real]
+                total += plain_loss(hidden, self.model.output_weight, batch.target_out[real], 0.0)[1].item()
+            tokens += batch.tokens
+        if not tokens:
+            raise HeedfulError(f"Every pair in {corpus.name} is over {MAX_PIECES:,} pieces. Put one sentence a line.")
+        return total / tokens
+
+    def batches(self, corpus: Corpus) -> Iterator[Batch]:
+        """In no particular order, and without the pairs that are over the limit."""
+        sources, targets = self.vocabulary.encode_all(corpus.sources), self.vocabulary.encode_all(corpus.targets)
+        kept = np.flatnonzero(np.maximum(sources.lengths, targets.lengths) <= MAX_PIECES)
+        for rows in group_by_length(sources.lengths[kept], targets.lengths[kept], _SCORING_TOKENS):
+            yield Batch.of(sources.select(kept[rows]), targets.select(kept[rows]), self.backend.device)
+
+    def _segments(self, line: str, number: int) -> list[Segment]:
+        if is_blank(line):
+            return []
+        line, longest = normalise(line), self.description.longest_source
+        if self.vocabulary.unknown_share(line) > 0.5:
+            log.warning("Line %d: most of its characters are unknown to this model. Expect nonsense.", number)
+        parts = list(segments(line, self.vocabulary, self.description.pair[0], longest))
+        if any(part.cut for part in parts):
+            log.warning(
+                "Line %d has a sentence of over %d pieces. It was cut, and translated in parts.", number, longest
+            )
+        return parts
+
+    def _search_without_loops(
+        self, sources: list[list[int]], beam: int, count: int, batch_tokens: int | None
+    ) -> list[list[list[int]]]:
+        """A beam of 1 stays plain greedy search, so that it can be held against other programs."""
+        found = self.search(sources, beam, count, batch_tokens)
+        looping = [row for row, source in enumerate(sources) if beam > 1 and _loops(source, found[row][0])]
+        again = self.search([sources[row] for row in looping], beam, count, batch_tokens, forbid_repeats=True)
+        for row, hypotheses in zip(looping, again, strict=True):
+            found[row] = hypotheses
+        return found
+
+    def _texts(self, segment: Segment, hypotheses: list[list[int]], count: int, number: int) -> list[str]:
+        if len(hypotheses[0]) == self._most_pieces(segment.pieces) and not _loops(segment.pieces, hypotheses[0]):
+            log.warning("Line %d: the translation reached its length limit, and may be cut short.", number)
+        texts = [self.text(pieces).upper() if segment.shouted else self.text(pieces) for pieces in hypotheses]
+        return [*dict.fromkeys(texts), *texts * count][:count]
+
+    def _most_pieces(self, source: Sequence[int]) -> int:
+        return min(math.ceil(self.description.length_ratio * len(source)) + SPARE_PIECES, MAX_PIECES)
+
+
+def _loops(source: Sequence[int], translation: Sequence[int]) -> bool:
+    """Whether the translation repeats itself much more than its source does."""
+    return _repeats(translation) > 2 * _repeats(source) + len(source) // 4
+
+
+def _repeats(pieces: Sequence[int]) -> int:
+    bigrams = list(pairwise(pieces))
+    return len(bigrams) - len({(first, second) for first, second in bigrams if first != second})
