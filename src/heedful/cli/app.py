@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from heedful.cli.attention import attention
 from heedful.cli.corpus import corpus
 from heedful.cli.evaluate import evaluate, score
 from heedful.cli.train import train
@@ -38,3 +39,4 @@ app.command()(translate)
 app.command()(evaluate)
 app.command()(score)
 app.command()(corpus)
+app.command()(attention)

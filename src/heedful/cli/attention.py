@@ -1,0 +1,60 @@
+"""heedful attention"""
+
+import logging
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from heedful.cli import options
+from heedful.cli.loading import load_translator, typed_text
+from heedful.errors import HeedfulError
+
+if TYPE_CHECKING:
+    from heedful.views.heat_maps import Head
+
+log = logging.getLogger(__name__)
+
+
+def attention(
+    text: Annotated[str, Argument(help="One sentence, in quotes.")],
+    out: Annotated[Path, Option(metavar="DIR", help="The folder for the figures, explorer.html and attention.npz.")],
+    model: options.Model = "bundled",
+    target: Annotated[str | None, Option(metavar="TEXT", help="Show this translation, not the model's own.")] = None,
+    heads: Annotated[
+        list[str] | None,
+        Option("--head", metavar="cross:1.0", help="Kind, layer and head for the highlights figure. Repeat for more."),
+    ] = None,
+    words: Annotated[bool, Option("--words", help="Merge pieces into words in the figures of every head.")] = False,
+    formats: Annotated[str, Option("--format", metavar="LIST", help="Any of png, svg and pdf.")] = "png,svg",
+    encoding: options.Encoding = None,
+    threads: options.Threads = None,
+    device: options.Device = "auto",
+    precision: options.Precision = "auto",
+) -> None:
+    """Draw what every head does on one sentence, and print the translation."""
+    from heedful.inspection import attention_maps
+    from heedful.views.attention_files import write_attention_files
+
+    chosen = [_head(name) for name in heads or ()]
+    translator = load_translator(model, threads, device, precision)
+    forced = None if target is None else typed_text(target, encoding)
+    maps = attention_maps(translator, typed_text(text, encoding), forced)
+    roles = None
+    suffixes = [suffix.strip() for suffix in formats.lower().split(",")]
+    written = write_attention_files(maps, out, roles, formats=suffixes, heads=chosen, by_word=words)
+    print(maps.target)
+    log.info("Wrote %d files. Open %s in a browser.", len(written), written[0])
+
+
+def _head(name: str) -> "Head":
+    from heedful.attention_maps import KINDS
+    from heedful.views.heat_maps import Head
+
+    for kind in KINDS:
+        if match := re.fullmatch(rf"{kind}:(\d{{1,4}})\.(\d{{1,4}})", name.lower()):
+            return Head(kind, int(match[1]), int(match[2]))
+    raise HeedfulError(
+        f"--head cannot be {name!r}. Give a kind ({', '.join(KINDS)}), a layer and a head, as in cross:1.0."
+    )
