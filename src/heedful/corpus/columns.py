@@ -83,7 +83,13 @@ def text_columns(rows: Sequence[Sequence[str]], width: int) -> list[int]:
         return [0, 1]
     cells = [[row[index] for row in rows if index < len(row) and row[index]] for index in range(width)]
     texts = [index for index in range(width) if _holds_text(cells[index])]
-    return texts[:2] + [index for index in texts[2:] if 2 * len(cells[index]) > len(rows)]
+    return texts[:2] + [index for index in texts[2:] if not _holds_notes(cells[index], len(rows))]
+
+
+def _holds_notes(cells: Sequence[str], rows: int) -> bool:
+    """A third language fills every row with something new. Notes are few, or follow a pattern."""
+    patterns = {re.sub(r"\d+", "", cell)[:12] for cell in cells}
+    return 2 * len(patterns) <= rows
 
 
 def _holds_text(cells: Sequence[str]) -> bool:
@@ -100,7 +106,7 @@ def _languages(names: Sequence[str], pair: Pair | None) -> dict[int, str]:
         bare = bare if "(" in bare else bare.removesuffix(")")
         if any(is_same_label(name[:80], language) for language in pair or ()) and not name.endswith("."):
             languages[index] = name
-        elif is_language(bare) and (bare.lower() not in _ROW_NUMBERS or len(names) == 2):
+        elif is_language(bare) and (bare.lower() not in _ROW_NUMBERS or (index, len(names)) == (1, 2)):
             languages[index] = bare
     return languages
 
@@ -118,11 +124,11 @@ def _find_role(names: Sequence[str], choices: Sequence[str]) -> int | None:
 def _beside_one_language(
     names: Sequence[str], index: int, label: str, other: int | None, pair: Pair | None, path: Path
 ) -> Columns | None:
-    """A header such as 'English, Translation', or one whose second language is not in the list of names."""
-    if other is None and len(names) == 2 and names[1 - index].isalpha():
-        expected = any(answers_to(label, language) for language in pair or DEFAULT_PAIR)
-        other = 1 - index if expected else None
+    """'English, Translation' is a header. So is 'English, Notes', but it lacks the other side."""
     if other is None:
+        expected = any(answers_to(label, language) for language in pair or DEFAULT_PAIR)
+        if expected and all(len(name.split()) < 3 for name in names):
+            raise wrong_languages(str(path), names, pair or DEFAULT_PAIR)
         return None
     if other > index or language_of(label) == "en":
         return in_order(index, other, (label, ""), pair, path)

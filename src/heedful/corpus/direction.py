@@ -21,15 +21,15 @@ _SCRIPTS = {"ja": "[\u3041-\u30fa]", "ko": "[\uac00-\ud7a3]", "zh": "[\u4e00-\u9
 def default_pair(labels: Sequence[str], place: str) -> Pair:
     """Without --pair: en-de if both are there; of any other two languages, English or else the first is the source."""
     languages = list(dict.fromkeys(map(language_of, labels)))
-    if set(DEFAULT_PAIR) <= set(languages):
+    if len(labels) < 2 or set(DEFAULT_PAIR) <= set(languages):
         return DEFAULT_PAIR
     if len(languages) == 2:
         return ("en", languages[0]) if languages[1] == "en" else (languages[0], languages[1])
     if len(labels) == 2:
         return as_pair(*labels)
     raise HeedfulError(
-        f"{place} has {', '.join(labels[:30]) or 'no languages'}. Name the source and the target with --pair, "
-        f"as in --pair {'-'.join(languages[:2] if len(languages) > 2 else DEFAULT_PAIR)}."
+        f"{place} has {', '.join(labels[:30])}. Name the source and the target with --pair, "
+        f"as in --pair {'-'.join(languages[:2] if len(languages) > 2 else as_pair(*labels[:2]))}."
     )
 
 

@@ -18,16 +18,17 @@ def count_filled(lines: list[str]) -> int:
     return len(lines) - lines.count("")
 
 
-def survey_lines(path: Path, encoding: str | None, count: Callable[[list[str]], int], headers: int = 0) -> None:
-    """Refuse a text file that is over a limit. `count` says how many pairs some lines hold."""
+def survey_lines(path: Path, encoding: str | None, count: Callable[[list[str]], int], headers: int = 0) -> int:
+    """Refuse a text file that is over a limit. `count` says how many pairs some lines hold; this returns its sum."""
     if not path.is_file():
-        return  # A pipe can be read only once. The same limits are met later, as it is read.
+        return 0  # A pipe can be read only once. The same limits are met later, as it is read.
     check_size(path.stat().st_size, str(path))
-    pairs = -headers
+    pairs = 0
     with open_binary(path) as stream:
         for lines in stream_line_groups(stream, str(path), encoding):
             pairs += count(lines)
-            check_count(pairs, str(path))
+            check_count(pairs - headers, str(path))
+    return pairs
 
 
 def survey_markup(path: Path, *end_tags: bytes) -> None:

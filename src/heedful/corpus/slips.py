@@ -34,7 +34,7 @@ def find_slips(sources: Sequence[str], targets: Sequence[str]) -> list[Slip]:
     slips = []
     for start, before, after in zip(starts.tolist(), [0, *path], path, strict=False):
         if before != after:
-            reach = 2 * block + 10
+            reach = 2 * block + 10 + abs(after - before)
             slips.append(Slip(lengths.best_cut(before, after, max(start - reach, 0), start + reach), after))
     return slips
 
@@ -48,7 +48,7 @@ def first_slip(sources: Sequence[str], targets: Sequence[str]) -> int:
     return _Lengths(sources, targets).best_cut(0, len(targets) - len(sources), 0, len(sources))
 
 
-def log_lengths(texts: Sequence[str]) -> Floats:
+def _log_lengths(texts: Sequence[str]) -> Floats:
     """Relative to the side's usual length, since Chinese needs a third as many characters as English."""
     lengths = np.fromiter(map(len, texts), dtype=np.float64, count=len(texts))
     usual = lengths.mean() or 1.0
@@ -57,7 +57,7 @@ def log_lengths(texts: Sequence[str]) -> Floats:
 
 class _Lengths:
     def __init__(self, sources: Sequence[str], targets: Sequence[str]) -> None:
-        self.sources, self.targets = log_lengths(sources), log_lengths(targets)
+        self.sources, self.targets = _log_lengths(sources), _log_lengths(targets)
         unrelated = np.random.default_rng(0).choice(self.targets, len(sources))
         self.unit = max(float(np.abs(self.sources - unrelated).mean()), 0.05)
 

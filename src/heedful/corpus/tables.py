@@ -11,8 +11,8 @@ from heedful.corpus.cells import Cells, split_rows, usual_width
 from heedful.corpus.columns import Columns, in_order, named_columns, names_the_pair, text_columns
 from heedful.corpus.direction import UNKNOWN
 from heedful.corpus.languages import DEFAULT_PAIR, Pair
-from heedful.corpus.limits import count_filled, survey_lines
-from heedful.corpus.lines import read_lines, uncompressed
+from heedful.corpus.limits import check_count, count_filled, survey_lines
+from heedful.corpus.lines import MAX_LINE_BYTES, read_lines, uncompressed
 from heedful.corpus.pairs import Corpus, Row, collect
 from heedful.errors import HeedfulError
 
@@ -28,26 +28,27 @@ class _Layout:
 
 
 def read_table(path: Path, pair: Pair | None, encoding: str | None) -> Corpus:
+    filled_lines = survey_lines(path, encoding, count_filled, headers=_MOST_TITLE_ROWS)
     lines = read_lines(path, encoding)
-    sample = list(islice(lines, _SAMPLE_LINES))
-    if not any(map(str.strip, sample)):
-        survey_lines(path, encoding, len)
-        sample += _up_to_first_text(lines)
+    sample = _take_sample(lines)
     if declared := re.fullmatch(r'"?sep=(.)"?[\t;|,]*', sample[0] if sample else "", re.IGNORECASE):
         sample[0] = ""
     delimiter = declared[1] if declared else _find_delimiter(sample, pair, path)
     rows = split_rows(chain(sample, lines), delimiter, sample, str(path))
     first_rows = list(islice(rows, _SAMPLE_LINES))
     layout = _find_header(first_rows, pair, path) or _guess_layout(first_rows, pair, path)
-    survey_lines(path, encoding, count_filled, headers=layout.header[0] if layout.header else 0)
+    check_count(filled_lines - (layout.header[0] if layout.header else 0), str(path))
     return collect(str(path), layout.columns.pair, _pairs(chain(first_rows, rows), layout, delimiter, path))
 
 
-def _up_to_first_text(lines: Iterator[str]) -> Iterator[str]:
+def _take_sample(lines: Iterator[str]) -> list[str]:
+    sample, filled, size = [], 0, 0
     for line in lines:
-        yield line
-        if line.strip():
-            return
+        sample.append(line)
+        filled, size = filled + bool(line.strip()), size + len(line)
+        if filled == _SAMPLE_LINES or size > MAX_LINE_BYTES:
+            break
+    return sample
 
 
 def _find_delimiter(sample: Sequence[str], pair: Pair | None, path: Path) -> str:
@@ -82,9 +83,16 @@ def _find_header(rows: Sequence[Cells], pair: Pair | None, path: Path) -> _Layou
     candidates = [row for row in rows[:_MOST_TITLE_ROWS] if sum(map(bool, row[1])) > 1]
     sure = [row for row in candidates if names_the_pair(row[1], pair)]
     for number, names in (sure or candidates)[:1]:
-        if columns := named_columns(names, pair, path):
+        columns = named_columns(names, pair, path)
+        below = next((cells for later, cells in rows if later > number and cells != names), [])
+        if columns and not _repeats(below, names, columns):
             return _Layout(columns, len(names), (number, names))
     return None
+
+
+def _repeats(row: Sequence[str], names: Sequence[str], columns: Columns) -> bool:
+    """Rows such as 'en, de, Yes, Ja' all begin with what looks like a header."""
+    return len(row) == len(names) and all(row[at] == names[at] for at in (columns.source, columns.target))
 
 
 def _guess_layout(rows: Sequence[Cells], pair: Pair | None, path: Path) -> _Layout:

@@ -30,7 +30,7 @@ def read_two_files(name: str, pair: Pair, source: Path, target: Path, encoding: 
         if _is_xml(path):
             survey_markup(path, b"</seg>")
         else:
-            survey_lines(path, encoding, len)
+            survey_lines(path, encoding, _count_sentences if _has_tags(path) else len)
     with open_binary(source) as sources, open_binary(target) as targets:
         return join(name, pair, read_side(sources, source, encoding), read_side(targets, target, encoding))
 
@@ -41,7 +41,7 @@ def read_side(stream: BinaryIO, path: Path, encoding: str | None) -> Side:
     if _is_xml(path):
         segments = stream_units(stream, name, encoding, ["seg"])
         numbered, unit = ((segment.sourceline, text_of(segment, name)) for segment in segments), "segments"
-    elif ".tags." in path.name.lower():
+    elif _has_tags(path):
         lines = enumerate(stream_lines(stream, name, encoding), 1)
         numbered, unit = ((at, line.strip(" ")) for at, line in lines if not _TALK_METADATA.match(line)), "sentences"
     else:
@@ -64,6 +64,14 @@ def join(name: str, pair: Pair, source: Side, target: Side) -> Corpus:
 
 def _is_xml(path: Path) -> bool:
     return uncompressed(path).suffix.lower() == ".xml"
+
+
+def _has_tags(path: Path) -> bool:
+    return ".tags." in path.name.lower()
+
+
+def _count_sentences(lines: list[str]) -> int:
+    return sum(not _TALK_METADATA.match(line) for line in lines)
 
 
 def _unequal(source: Side, target: Side) -> HeedfulError:
