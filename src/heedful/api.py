@@ -82,7 +82,10 @@ class Model:
 
     def attention(self, text: str, target: str | None = None) -> Attention:
         """What every head does on `text` and its translation, or on a `target` of your own."""
-        return Attention(**vars(attention_maps(self._translator, text, target)))
+        from heedful.analysis.roles import head_roles
+
+        maps = attention_maps(self._translator, text, target)
+        return Attention(**vars(maps), roles=head_roles(self._translator, maps))
 
     def __repr__(self) -> str:
         description = self._translator.description

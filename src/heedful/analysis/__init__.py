@@ -1,0 +1,1 @@
+"""What heads do, counted over many sentences. Only `scorer` is public."""

@@ -1,0 +1,88 @@
+"""A few words on what each head was measured to do, for the explorer and the figures."""
+
+from collections.abc import Mapping
+from itertools import groupby
+
+import numpy as np
+
+from heedful.analysis.examples import EXAMPLES
+from heedful.analysis.profiles import Profile, profile_heads
+from heedful.analysis.scorer import Arcs, tally, wilson_interval
+from heedful.analysis.syntax import observed, tree_texts
+from heedful.attention_maps import AttentionMaps, Kind
+from heedful.corpus import is_blank
+from heedful.corpus.languages import language_of
+from heedful.translator import Translator
+
+_ARROWS = {"nsubj": ("subject → verb", "verb → subject"), "obj": ("object → verb", "verb → object")}
+_NEIGHBOURS = {-1: "previous word", 0: "same word", 1: "next word"}
+_MOSTLY = 0.5
+_STRICT_Z = 3.0  # Dozens of heads and directions are tried, so a 95% interval would pass some by luck.
+_TRANSLATED = 12  # Translating is the slow part.
+
+
+def head_roles(translator: Translator, maps: AttentionMaps) -> Mapping[Kind, list[list[str]]]:
+    """[layer][head]. Measured on the built-in examples if the model reads English, and else on the pair in `maps`."""
+    if not knows_examples(translator):
+        return _position_roles(translator, [maps.source], [maps.target], " in this sentence")
+    sources, targets = example_pairs(translator, _TRANSLATED)
+    roles = _position_roles(translator, sources, targets, "")
+    if "encoder" in roles:
+        for relation, arcs in tally(observed(translator, EXAMPLES, tree_texts(translator, EXAMPLES))).items():
+            for (layer, head), role in syntactic_roles(relation, arcs).items():
+                earlier = roles["encoder"][layer][head]
+                roles["encoder"][layer][head] = f"{earlier}; {role}" if "→" in earlier else role
+    return roles
+
+
+def knows_examples(translator: Translator) -> bool:
+    description = translator.description
+    return language_of(description.pair[0]) == "en" and not description.inputs["corpus"].startswith(
+        ("copy:", "grammar:")
+    )
+
+
+def example_pairs(translator: Translator, count: int = len(EXAMPLES)) -> tuple[list[str], list[str]]:
+    """Built-in sentences, and the model's greedy translations of them."""
+    pieces = [text.ids for text in tree_texts(translator, EXAMPLES[:: len(EXAMPLES) // count])]
+    return list(map(translator.text, pieces)), [translator.text(best[0]) for best in translator.search(pieces, 1)]
+
+
+def syntactic_roles(relation: str, arcs: Arcs) -> dict[tuple[int, int], str]:
+    """Only for the heads that beat the best fixed offset by more than chance could explain."""
+    accuracy, count = arcs.hits.mean(0), len(arcs.offsets)
+    baseline = np.mean(arcs.offsets == arcs.usual_offset())
+    roles = {}
+    for layer, head in np.ndindex(accuracy.shape[1:]):
+        direction = accuracy[:, layer, head].argmax()
+        share = accuracy[direction, layer, head]
+        if wilson_interval(share, count, _STRICT_Z)[0] > baseline:
+            roles[layer, head] = f"{_ARROWS[relation][direction]}: {share:.0%} of {count} model-labelled examples"
+    return roles
+
+
+def position_role(kind: Kind, profile: Profile) -> str:
+    if kind == "cross" and profile.diagonal >= _MOSTLY:
+        return f"near the diagonal: {profile.diagonal:.0%} of weight"
+    place = _NEIGHBOURS.get(profile.offset, f"{abs(profile.offset)} words {'on' if profile.offset > 0 else 'back'}")
+    if kind != "cross" and profile.offset_share >= _MOSTLY:
+        return f"{place}: {profile.offset_share:.0%} of words"
+    if profile.mark >= _MOSTLY:
+        return f"{'start' if kind == 'decoder' else 'end'} mark: {profile.mark:.0%} of weight"
+    if kind == "cross":
+        return f"mixed ({profile.diagonal:.0%} near the diagonal)"
+    return f"mixed ({place}: {profile.offset_share:.0%})"
+
+
+def _position_roles(
+    translator: Translator, sources: list[str], targets: list[str], scope: str
+) -> dict[Kind, list[list[str]]]:
+    if all(map(is_blank, targets)):  # A barely trained model may write nothing, which leaves no decoder to measure.
+        return {"encoder": _position_roles(translator, sources, sources, scope).get("encoder", [])}
+    return {
+        kind: [
+            [position_role(kind, profile) + scope for profile in layer]
+            for _, layer in groupby(profiles, key=lambda profile: profile.head[0])
+        ]
+        for kind, profiles in profile_heads(translator, sources, targets).items()
+    }
