@@ -4,9 +4,12 @@ from typing import Annotated
 
 import typer
 
+from heedful.cli.align import align
 from heedful.cli.attention import attention
 from heedful.cli.corpus import corpus
 from heedful.cli.evaluate import evaluate, score
+from heedful.cli.heads import heads
+from heedful.cli.export import export
 from heedful.cli.train import train
 from heedful.cli.translate import translate
 
@@ -40,3 +43,6 @@ app.command()(evaluate)
 app.command()(score)
 app.command()(corpus)
 app.command()(attention)
+app.command()(heads)
+app.command()(align)
+app.command()(export)

@@ -1,0 +1,87 @@
+"""Word links from cross-attention, read at the step where the target word is the input (Chen et al., 2020)."""
+
+import logging
+import re
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from heedful.analysis.watching import Text, kinds_of, watch
+from heedful.analysis.words import Flags, Floats, merge_pieces
+from heedful.corpus import Corpus
+from heedful.corpus.languages import language_of
+from heedful.errors import HeedfulError
+from heedful.observe import attention_layers
+from heedful.tokens import MAX_PIECES
+from heedful.translator import Translator
+
+log = logging.getLogger(__name__)
+
+Links = set[tuple[int, int]]  # A source word and a target word, from 0.
+
+_WORD = re.compile(r"\S+")
+
+
+def layer_count(translator: Translator) -> int:
+    if "cross" not in kinds_of(translator):
+        raise HeedfulError("This model has no cross-attention heads to read. Name a Transformer with --model.")
+    return len(attention_layers(translator.model, "cross"))
+
+
+def default_layer(translator: Translator) -> int:
+    """The middle one, rounded down. Later layers look ahead, to the word that is to be written."""
+    return (layer_count(translator) - 1) // 2
+
+
+def align(translator: Translator, corpus: Corpus, layer: int | None = None) -> list[Links]:
+    """Links for every pair; none for one that has an empty side or is over the limit.
+
+    A corpus that runs against the model's direction is read the model's way, and its links are turned back.
+    """
+    layer = default_layer(translator) if layer is None else layer
+    if not 0 <= layer < layer_count(translator):
+        raise HeedfulError(f"--layer must be from 0 to {layer_count(translator) - 1} for this model, not {layer}.")
+    backwards = _runs_backwards(translator, corpus)
+    sides = (corpus.targets, corpus.sources) if backwards else (corpus.sources, corpus.targets)
+    sources, targets = ([Text.of(translator.vocabulary, line, _WORD) for line in side] for side in sides)
+    links: list[Links] = [set() for _ in sources]
+    for row, weights in watch(translator, sources, targets, ["cross"]):
+        if not corpus.has_empty_side(row):
+            found = read_links(weights["cross"][layer], sources[row].members(), targets[row].members())
+            links[row] = {(j, i) for i, j in found} if backwards else found
+    for row, found in enumerate(links):
+        if not found and not corpus.has_empty_side(row):
+            log.warning("Line %d has no links: a side is over %d pieces.", corpus.line_number(row), MAX_PIECES)
+    return links
+
+
+def read_links(weights: Floats, source: Flags, target: Flags) -> Links:
+    """Each target word's strongest source word, by the mean of one layer's [head, query, key]."""
+    # Row 0 reads the start mark, so row i + 1 reads piece i. The last column is the end mark.
+    words = merge_pieces(weights.mean(0)[1:, :-1], target, source)
+    return {(int(i), j) for j, i in enumerate(words.argmax(-1))}
+
+
+def diagonal_links(source_words: int, target_words: int) -> Links:
+    """The baseline: each target word goes to the source word that is as far through its sentence."""
+    return {(int((j + 0.5) * source_words / target_words), j) for j in range(target_words)}
+
+
+def error_rate(found: Iterable[Links], gold: Iterable[Links]) -> float:
+    """Alignment error rate (Och and Ney, 2003), with every gold link taken as sure."""
+    pairs = list(zip(found, gold, strict=True))
+    right, total = sum(len(ours & theirs) for ours, theirs in pairs), sum(len(a) + len(b) for a, b in pairs)
+    return 1 - 2 * right / total
+
+
+def held_out_error(by_layer: Sequence[Sequence[Links]], gold: Sequence[Links]) -> tuple[float, list[int]]:
+    """The error rate when each half of the pairs is read at the layer that is best on the other, and those layers."""
+    layers = [int(np.argmin([error_rate(links[half::2], gold[half::2]) for links in by_layer])) for half in (1, 0)]
+    return error_rate((by_layer[layers[row % 2]][row] for row in range(len(gold))), gold), layers
+
+
+def _runs_backwards(translator: Translator, corpus: Corpus) -> bool:
+    ours, theirs = ([language_of(label) for label in pair] for pair in (translator.description.pair, corpus.pair))
+    if sorted(ours) != sorted(theirs):
+        log.warning("This model knows %s, not %s. Expect poor links.", "-".join(ours), "-".join(theirs))
+    return ours != theirs and ours == theirs[::-1]

@@ -1,0 +1,33 @@
+"""heedful align"""
+
+import logging
+from typing import Annotated
+
+from typer import Argument, Option
+
+from heedful.cli import options
+from heedful.cli.loading import load_translator
+
+log = logging.getLogger(__name__)
+
+
+def align(
+    corpus: Annotated[str, Argument(help="A name such as multi30k:val, a prefix of two files, or one file.")],
+    model: options.Model = "bundled",
+    pair: options.Pair = None,
+    layer: Annotated[int | None, Option(help="The decoder layer to read, from 0.", show_default="the middle")] = None,
+    encoding: options.Encoding = None,
+    threads: options.Threads = None,
+    device: options.Device = "auto",
+    precision: options.Precision = "auto",
+) -> None:
+    """Print i-j links from source word i to target word j, a line a pair."""
+    from heedful.analysis import alignment
+    from heedful.corpus import read_corpus
+
+    translator = load_translator(model, threads, device, precision)
+    pairs = read_corpus(corpus, pair=pair or "-".join(translator.description.pair), encoding=encoding)
+    if pairs.credit:
+        log.info("Data: %s.", pairs.credit)
+    for links in alignment.align(translator, pairs, layer):
+        print(" ".join(f"{i}-{j}" for i, j in sorted(links)))
