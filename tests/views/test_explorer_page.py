@@ -1,10 +1,12 @@
 """The explorer in a real browser. Every test also fails on a network request or a console error."""
 
 import shutil
+from urllib.request import urlopen
 
 import numpy as np
 import pytest
 from example_maps import AWKWARD, example_maps, example_roles
+from matplotlib.image import imread
 
 from heedful.views.explorer import PAGE_LIMIT, explorer_html, notebook_html
 
@@ -52,9 +54,8 @@ def numbers(page, selector):
 
 def opacities(page, selector):
     """A canvas as [row, column], from 0 to 1."""
-    read = "c => [c.width, ...c.getContext('2d').getImageData(0, 0, c.width, c.height).data]"
-    width, *channels = page.locator(selector).evaluate(read)
-    return np.reshape(channels[3::4], (-1, width)) / 255
+    with urlopen(page.locator(selector).evaluate("canvas => canvas.toDataURL()")) as picture:
+        return imread(picture)[..., 3]
 
 
 def choose(page, name, value):
@@ -80,11 +81,11 @@ def test_hovering_a_word_shows_where_it_looks_until_the_pointer_leaves(show):
     page = show()
     page.click("#encoder-1-2")
     assert texts(page, ".queries") == texts(page, ".keys") == SOURCE_WORDS
-    lines = opacities(page, "#lines canvas")
     page.locator(".queries .label").nth(2).hover()
     row = 100 * MAPS.encoder[1, 2, 4]
     assert numbers(page, "#lines .numbers") == pytest.approx([row[0], row[1:4].sum(), *row[4:]], abs=0.51)
-    assert not np.array_equal(lines, opacities(page, "#lines canvas"))
+    left_ends = np.array_split(opacities(page, "#lines canvas:last-child")[:, 3], len(SOURCE_WORDS))
+    assert [end.any() for end in left_ends] == [False, False, True, False, False]
     page.mouse.move(0, 0)
     expect(page.locator("#readout")).to_contain_text("“skateboarder” looks at")
 

@@ -33,23 +33,30 @@ function drawHeatMap(view, { hover, pin }) {
     band.style.top = `${row * cell}px`;
     markActive(rows, row);
     markActive(columns, column);
-    byId("readout").textContent = readout(view, row, column);
+    byId("readout").replaceChildren(...readout(view, row, column));
   };
 }
 
+/** A sentence, as a list of texts and elements. */
 function readout(view, row, column) {
   const weights = view.rows[row];
-  const [query, key] = [`“${view.queries.labels[row]}”`, (index) => `“${view.keys.labels[index]}”`];
-  if (column !== null && view.isMasked(row, column)) return `${query} cannot see ${key(column)}, which comes later.`;
-  if (column !== null) return `${query} gives ${key(column)} a weight of ${weights[column].toFixed(3)}.`;
+  const [query, key] = [quoted(view.queries.labels[row]), (index) => quoted(view.keys.labels[index])];
+  if (column !== null && view.isMasked(row, column)) return [query, " cannot see ", key(column), ": it comes later."];
+  if (column !== null) return [query, " gives ", key(column), ` a weight of ${weights[column].toFixed(3)}.`];
   const ranked = [...weights.keys()].sort((a, b) => weights[b] - weights[a]);
   const strongest = ranked.slice(0, 3).filter((index, rank) => rank === 0 || weights[index] >= 0.05);
-  return `${query} looks at ${strongest.map((index) => `${key(index)} (${percent(weights[index])})`).join(", ")}.`;
+  const listed = strongest.flatMap((index, rank) => [rank ? ", " : "", key(index), ` (${percent(weights[index])})`]);
+  return [query, " looks at ", ...listed, "."];
+}
+
+/** Isolated, so that a right-to-left word cannot reorder the sentence around it. */
+function quoted(word) {
+  return element("span", {}, "“", element("bdi", {}, word), "”");
 }
 
 function drawLegend(kind) {
   const accent = colorOf(kind);
   const ramp = pixels(1, 160, (_, column) => [accent, column / 159]);
-  const ticks = [0, 0.1, 0.5, 1].map((weight) => element("span", { style: `left: ${100 * Math.sqrt(weight)}%` }, weight));
-  byId("legend").replaceChildren("weight", element("div", {}, ramp, ...ticks));
+  const tick = (weight) => element("span", { style: `left: ${100 * Math.sqrt(weight)}%` }, weight);
+  byId("legend").replaceChildren("weight", element("div", {}, ramp, ...[0, 0.1, 0.5, 1].map(tick)));
 }

@@ -1,7 +1,7 @@
 // One head as lines from queries to keys.
 
 const FAINTEST_LINE = 0.02;
-const SIDE_NAMES = { source: "source", read: "target read", written: "target written" };
+const SIDE_NAMES = { source: "source", read: "target", written: "target" };
 
 /** Draws the lines, and returns a function that stresses one row. */
 function drawLines(view, { hover, pin }) {
@@ -17,14 +17,15 @@ function drawLines(view, { hover, pin }) {
   queries.onpointerleave = () => hover(null);
   const keys = labelList("keys", view.keys.labels);
   const numbers = labelList("numbers", view.keys.labels.map(() => ""));
-  const canvas = element("canvas", { "aria-hidden": "true" });
+  // Two layers, so that moving to another word does not repaint every other word's lines.
+  const [faint, stressed] = [element("canvas"), element("canvas")];
   const headings = [`query: ${SIDE_NAMES[view.queries.name]}`, "", `key: ${SIDE_NAMES[view.keys.name]}`, ""];
   byId("lines").style.setProperty("--row", `${row}px`);
   byId("lines").replaceChildren(
     ...headings.map((text) => element("div", { class: "axis" }, text)),
-    ...[queries, element("div", {}, canvas), keys, numbers],
+    ...[queries, element("div", { class: "layers", "aria-hidden": "true" }, faint, stressed), keys, numbers],
   );
-  const paint = linePainter(canvas, view, row);
+  paintLines(faint, view, view.rows.keys(), { row, color: "muted", opacity: (weight) => 0.5 * weight, thickness: 1 });
 
   return (active, pinned) => {
     markActive(queries, active);
@@ -37,20 +38,22 @@ function drawLines(view, { hover, pin }) {
       keys.children[column].classList.toggle("masked", view.isMasked(active, column));
       numbers.children[column].textContent = weight >= 0.005 ? percent(weight) : "";
     });
-    paint(active);
+    paintLines(stressed, view, [active], { row, color: view.kind, opacity: Math.sqrt, thickness: 4 });
   };
 }
 
-function linePainter(canvas, view, row) {
-  const height = row * Math.max(view.queries.labels.length, view.keys.labels.length);
+/** Lines from the given rows, on a canvas that already has its place in the layout. */
+function paintLines(canvas, view, queries, { row, color, opacity, thickness }) {
+  const [width, height, density] = [canvas.clientWidth, canvas.clientHeight, Math.min(devicePixelRatio, 2)];
+  Object.assign(canvas, { width: width * density, height: height * density });
   const context = canvas.getContext("2d");
-  canvas.style.height = `${height}px`;
-
-  function strokeRow(query, width, strength, thickness) {
+  context.scale(density, density);
+  context.strokeStyle = `rgb(${colorOf(color)})`;
+  for (const query of queries) {
     view.rows[query].forEach((weight, key) => {
       if (weight < FAINTEST_LINE) return;
       const [from, to] = [(query + 0.5) * row, (key + 0.5) * row];
-      context.globalAlpha = strength(weight);
+      context.globalAlpha = opacity(weight);
       context.lineWidth = 1 + thickness * weight;
       context.beginPath();
       context.moveTo(2, from);
@@ -58,15 +61,4 @@ function linePainter(canvas, view, row) {
       context.stroke();
     });
   }
-
-  return (active) => {
-    const width = canvas.clientWidth;
-    const density = Math.min(devicePixelRatio, 2);
-    Object.assign(canvas, { width: width * density, height: height * density });
-    context.scale(density, density);
-    context.strokeStyle = `rgb(${colorOf("muted")})`;
-    view.rows.forEach((_, query) => query === active || strokeRow(query, width, (weight) => 0.5 * weight, 1));
-    context.strokeStyle = `rgb(${colorOf(view.kind)})`;
-    strokeRow(active, width, Math.sqrt, 4);
-  };
 }

@@ -1,5 +1,6 @@
 // The state of the page, and what is redrawn when it changes.
 
+const PINNED_QUERY = ".queries [aria-pressed=true]";
 const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 const state = {
   kind: null, // null shows the overview.
@@ -31,14 +32,14 @@ function keepingFocus(redraw) {
   const wasQuery = focused?.matches(".queries *");
   redraw();
   if (!focused || focused.isConnected) return;
-  const successor = wasQuery ? ".queries [aria-pressed=true]" : focused.id ? `#${focused.id}` : `[name=${focused.name}]:checked`;
+  const successor = wasQuery ? PINNED_QUERY : focused.id ? `#${focused.id}` : `[name=${focused.name}]:checked`;
   document.querySelector(successor)?.focus({ preventScroll: true });
 }
 
 function openHead(head) {
   update(head);
   byId("head").querySelector("nav").scrollIntoView({ block: "nearest" });
-  document.querySelector(".queries [aria-pressed=true]").focus({ preventScroll: true });
+  document.querySelector(PINNED_QUERY).focus({ preventScroll: true });
 }
 
 function closeHead() {
