@@ -73,7 +73,7 @@ def test_a_script_that_no_font_has_is_reported_once(monkeypatch, caplog, recwarn
 
 
 def test_a_character_outside_the_base_font_is_drawn_from_another(caplog):
-    assert len(fonts.families_for("⨌ 𝒜")) > 1  # matplotlib's own STIX fonts have the script A.
+    assert len(fonts.families_for("𝒜")) > 1  # matplotlib's own STIX fonts have the script A.
     assert not caplog.text
 
 

@@ -34,6 +34,7 @@ def attention(
     precision: options.Precision = "auto",
 ) -> None:
     """Draw what every head does on one sentence, and print the translation."""
+    from heedful.analysis.roles import head_roles
     from heedful.inspection import attention_maps
     from heedful.views.attention_files import write_attention_files
 
@@ -41,7 +42,7 @@ def attention(
     translator = load_translator(model, threads, device, precision)
     forced = None if target is None else typed_text(target, encoding)
     maps = attention_maps(translator, typed_text(text, encoding), forced)
-    roles = None
+    roles = head_roles(translator, maps)
     suffixes = [suffix.strip() for suffix in formats.lower().split(",")]
     written = write_attention_files(maps, out, roles, formats=suffixes, heads=chosen, by_word=words)
     print(maps.target)

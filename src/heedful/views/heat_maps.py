@@ -37,6 +37,10 @@ class Head(NamedTuple):
     layer: int
     head: int
 
+    @property
+    def title(self) -> str:
+        return f"Layer {self.layer}, head {self.head}"
+
 
 @dataclass(frozen=True)
 class Maps:
@@ -74,10 +78,10 @@ def every_head(maps: AttentionMaps, kind: Kind, roles: Roles | None = None, by_w
     y = _heading(sheet, maps, kind, right, scale) + GAP * scale
     top = y
     for layer in range(layers):
-        names = [(f"Layer {layer}, head {head}", role_of(roles, kind, layer, head)) for head in range(heads)]
+        captions = [[Head(kind, layer, head).title, role_of(roles, kind, layer, head)] for head in range(heads)]
         y = max(
-            _caption(sheet, left + head * (width + GAP), y, width, *name, min(8.0 * scale, width / 17))
-            for head, name in enumerate(names)
+            _caption(sheet, left + head * (width + GAP), y, width, caption, min(8.0 * scale, width / 17))
+            for head, caption in enumerate(captions)
         )
         for head in range(heads):
             sheet.image(left + head * (width + GAP), y, width, height, shown.colors(layer, head))
@@ -107,7 +111,7 @@ def chosen_heads(maps: AttentionMaps, heads: Sequence[Head], roles: Roles | None
     y = sheet.paragraph(MARGIN, MARGIN - 4, visible(maps.source), 12, right - MARGIN)
     y = sheet.paragraph(MARGIN, y, "→ " + visible(maps.target), 12, right - MARGIN, MUTED) + 1.5 * GAP
     top = max(
-        _caption(sheet, left, y, side, TITLES[head.kind], _described(head, roles), 9.5)
+        _caption(sheet, left, y, side, [TITLES[head.kind], head.title, role_of(roles, *head)], 9.5)
         for left, head in zip(lefts, heads, strict=True)
     )
     bottom = top + side + max(sheet.widest(panel.keys, size) for panel in panels) + 16
@@ -149,10 +153,6 @@ def _sheet_for(maps: AttentionMaps) -> Sheet:
     return Sheet(maps.source + maps.target)
 
 
-def _described(head: Head, roles: Roles | None) -> str:
-    return ": ".join(filter(None, [f"layer {head.layer}, head {head.head}", role_of(roles, *head)]))
-
-
 def _heading(sheet: Sheet, maps: AttentionMaps, kind: Kind, right: float, scale: float) -> float:
     y = MARGIN + 12 * scale
     sheet.write(MARGIN, y, TITLES[kind], 13 * scale, bold=True)
@@ -164,12 +164,15 @@ def _heading(sheet: Sheet, maps: AttentionMaps, kind: Kind, right: float, scale:
     return y
 
 
-def _caption(sheet: Sheet, x: float, y: float, width: float, name: str, role: str, size: float) -> float:
-    """Write a panel's name and role below `y`, and return where the panel starts."""
+def _caption(sheet: Sheet, x: float, y: float, width: float, texts: list[str], size: float) -> float:
+    """Write a panel's name and the notes on it below `y`, and return where the panel starts."""
+    name, *notes = texts
     for line in wrap(name, size, width):
         y += 1.3 * size
         sheet.write(x, y, line, size, bold=True)
-    return sheet.paragraph(x, y, role, 0.9 * size, width, MUTED) + 0.55 * size
+    for note in notes:
+        y = sheet.paragraph(x, y, note, 0.9 * size, width, MUTED)
+    return y + 0.55 * size
 
 
 def _label_rows(sheet: Sheet, x: float, y: float, height: float, labels: list[str], size: float) -> None:

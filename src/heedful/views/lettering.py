@@ -85,4 +85,5 @@ def _outline(text: str, families: tuple[str, ...], bold: bool) -> Path:
 
 @lru_cache(maxsize=256)
 def _font(families: tuple[str, ...], bold: bool, size: float) -> FontProperties:
-    return FontProperties([*families], style="normal", weight="bold" if bold else "normal", stretch="normal", size=size)
+    weight = "bold" if bold else "normal"
+    return FontProperties(family=[*families], style="normal", weight=weight, stretch="normal", size=size)

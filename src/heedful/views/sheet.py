@@ -22,7 +22,7 @@ from heedful.views.lettering import Align, Label, Lettering, Style, width_of
 
 INK, MUTED, RULE = "#1c2330", "#5b6575", "#c9ced8"
 MARGIN = 14.0
-DPI, MOST_PIXELS = 200, 12e6
+DPI, SCREEN_DPI, MOST_PIXELS = 200, 110, 12e6
 FORMATS = ("png", "svg", "pdf")
 
 
@@ -91,8 +91,9 @@ class Sheet:
             self.figure.savefig(buffer, format=format, **options[format])
         return buffer.getvalue()
 
-    def _repr_png_(self) -> bytes:
-        return self.render("png")
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+        """With a width, or a notebook would show the print resolution pixel for pixel."""
+        return self.render("png"), {"width": round(SCREEN_DPI * self.figure.get_figwidth())}
 
 
 def wrap(text: str, size: float, width: float) -> list[str]:
