@@ -1,0 +1,1 @@
+"""Heedful beside other translation toolkits, on the same data, threads and machine. See docs/peers.md."""

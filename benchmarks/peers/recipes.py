@@ -1,0 +1,51 @@
+"""The settings that differ between peers and between measures. docs/peers.md says how they were chosen."""
+
+from dataclasses import dataclass
+
+ENDLESS = 1_000_000
+SAVE_EVERY = 100
+MARKS = (25, 32)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    batch: int = 1000  # Real target tokens an update.
+    steps: int = ENDLESS  # Where a decaying rate reaches zero. A multiple of SAVE_EVERY.
+    rate: float = 0.003
+    warmup: int = 200
+    dropout: float = 0.0
+    muon: float = 0.0  # Muon's rate on the matrices, in the plain loop.
+    averaging: float = 0.0  # Weight of each update in a moving average of the parameters, in Marian.
+    precision: str = "fp32"  # In the race, bf16 is used only where it proves faster.
+    sample_only: bool = False  # One pass over the sample, in place of the training set.
+
+    @property
+    def split(self) -> str:
+        return "sample" if self.sample_only else "train"
+
+    @property
+    def passes(self) -> int:
+        return 1 if self.sample_only else ENDLESS
+
+    @property
+    def save_every(self) -> int:
+        return ENDLESS if self.sample_only else SAVE_EVERY
+
+
+THROUGHPUT = Recipe(rate=0.001, dropout=0.1, sample_only=True)
+
+# For each peer, its runs and the marks that each is for. A rate that decays to zero is fitted to one mark.
+RACE: dict[str, dict[tuple[int, ...], Recipe]] = {
+    "plain": {
+        (25,): Recipe(steps=1000, warmup=50, rate=0.005, muon=0.005, precision="bf16"),
+        (32,): Recipe(steps=2500, warmup=100, rate=0.005, muon=0.005, precision="bf16"),
+    },
+    "eole": {
+        (25,): Recipe(batch=700, steps=2000, precision="bf16"),
+        (32,): Recipe(steps=4500, dropout=0.1, precision="bf16"),
+    },
+    "sockeye": {(25,): Recipe(batch=700, steps=2000), (32,): Recipe(steps=4500, dropout=0.1)},
+    "marian": {MARKS: Recipe(warmup=300, dropout=0.1, averaging=0.01)},
+    "joeynmt": {MARKS: Recipe(batch=700, warmup=300)},
+}
+HEEDFUL_MINUTES = (0.15, 0.2, 0.3, 0.4, 0.5, 0.75, 1, 1.25, 1.5, 2, 3, 5, 8, 15, 29)
