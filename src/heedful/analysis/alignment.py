@@ -19,6 +19,8 @@ log = logging.getLogger(__name__)
 
 Links = set[tuple[int, int]]  # A source word and a target word, from 0.
 
+# Row i reads piece i - 1, or the start mark, and writes piece i, or the end mark.
+STEPS = {"input": slice(1, None), "output": slice(None, -1)}
 _WORD = re.compile(r"\S+")
 
 
@@ -33,7 +35,7 @@ def default_layer(translator: Translator) -> int:
     return (layer_count(translator) - 1) // 2
 
 
-def align(translator: Translator, corpus: Corpus, layer: int | None = None) -> list[Links]:
+def align(translator: Translator, corpus: Corpus, layer: int | None = None, step: str = "input") -> list[Links]:
     """Links for every pair; none for one that has an empty side or is over the limit.
 
     A corpus that runs against the model's direction is read the model's way, and its links are turned back.
@@ -41,13 +43,15 @@ def align(translator: Translator, corpus: Corpus, layer: int | None = None) -> l
     layer = default_layer(translator) if layer is None else layer
     if not 0 <= layer < layer_count(translator):
         raise HeedfulError(f"--layer must be from 0 to {layer_count(translator) - 1} for this model, not {layer}.")
+    if step not in STEPS:
+        raise HeedfulError(f"--step cannot be {step!r}. Choose from: {', '.join(STEPS)}.")
     backwards = _runs_backwards(translator, corpus)
     sides = (corpus.targets, corpus.sources) if backwards else (corpus.sources, corpus.targets)
     sources, targets = ([Text.of(translator.vocabulary, line, _WORD) for line in side] for side in sides)
     links: list[Links] = [set() for _ in sources]
     for row, weights in watch(translator, sources, targets, ["cross"]):
         if not corpus.has_empty_side(row):
-            found = read_links(weights["cross"][layer], sources[row].members(), targets[row].members())
+            found = _strongest(weights["cross"][layer][:, STEPS[step]], sources[row].members(), targets[row].members())
             links[row] = {(j, i) for i, j in found} if backwards else found
     for row, found in enumerate(links):
         if not found and not corpus.has_empty_side(row):
@@ -55,10 +59,9 @@ def align(translator: Translator, corpus: Corpus, layer: int | None = None) -> l
     return links
 
 
-def read_links(weights: Floats, source: Flags, target: Flags) -> Links:
+def _strongest(weights: Floats, source: Flags, target: Flags) -> Links:
     """Each target word's strongest source word, by the mean of one layer's [head, query, key]."""
-    # Row 0 reads the start mark, so row i + 1 reads piece i. The last column is the end mark.
-    words = merge_pieces(weights.mean(0)[1:, :-1], target, source)
+    words = merge_pieces(weights.mean(0)[:, :-1], target, source)  # The last column is the end mark.
     return {(int(i), j) for j, i in enumerate(words.argmax(-1))}
 
 

@@ -24,7 +24,7 @@ _TRANSLATED = 12  # Translating is the slow part.
 def head_roles(translator: Translator, maps: AttentionMaps) -> Mapping[Kind, list[list[str]]]:
     """[layer][head]. Measured on the built-in examples if the model reads English, and else on the pair in `maps`."""
     if not knows_examples(translator):
-        return _position_roles(translator, [maps.source], [maps.target], " in this sentence")
+        return _position_roles(translator, [maps.source], [_or_source(maps.target, maps.source)], " in this sentence")
     sources, targets = example_pairs(translator, _TRANSLATED)
     roles = _position_roles(translator, sources, targets, "")
     if "encoder" in roles:
@@ -45,7 +45,8 @@ def knows_examples(translator: Translator) -> bool:
 def example_pairs(translator: Translator, count: int = len(EXAMPLES)) -> tuple[list[str], list[str]]:
     """Built-in sentences, and the model's greedy translations of them."""
     pieces = [text.ids for text in tree_texts(translator, EXAMPLES[:: len(EXAMPLES) // count])]
-    return list(map(translator.text, pieces)), [translator.text(best[0]) for best in translator.search(pieces, 1)]
+    sources, written = list(map(translator.text, pieces)), translator.search(pieces, beam=1)
+    return sources, [_or_source(translator.text(best[0]), text) for best, text in zip(written, sources, strict=True)]
 
 
 def syntactic_roles(relation: str, arcs: Arcs) -> dict[tuple[int, int], str]:
@@ -74,11 +75,14 @@ def position_role(kind: Kind, profile: Profile) -> str:
     return f"mixed ({place}: {profile.offset_share:.0%})"
 
 
+def _or_source(translation: str, source: str) -> str:
+    """A barely trained model may write nothing, and its decoder still needs something to read."""
+    return source if is_blank(translation) else translation
+
+
 def _position_roles(
     translator: Translator, sources: list[str], targets: list[str], scope: str
 ) -> dict[Kind, list[list[str]]]:
-    if all(map(is_blank, targets)):  # A barely trained model may write nothing, which leaves no decoder to measure.
-        return {"encoder": _position_roles(translator, sources, sources, scope).get("encoder", [])}
     return {
         kind: [
             [position_role(kind, profile) + scope for profile in layer]

@@ -66,7 +66,7 @@ def watch(
     """
     others = sources if targets is None else targets
     kept = np.flatnonzero([source.usable and other.usable for source, other in zip(sources, others, strict=True)])
-    source_ids, target_ids = (Sentences.of(side[index].ids for index in kept) for side in (sources, others))
+    source_ids, target_ids = (Sentences.of(side[index].ids for index in kept.tolist()) for side in (sources, others))
     for rows in group_by_length(source_ids.lengths, target_ids.lengths, _BATCH_TOKENS):
         batch = Batch.of(source_ids.select(rows), target_ids.select(rows), translator.backend.device)
         padded = _weights(translator, batch, kinds)

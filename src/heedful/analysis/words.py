@@ -20,4 +20,4 @@ def merge_pieces(weights: Floats, queries: Flags, keys: Flags) -> Floats:
     """A query word takes the mean of its pieces, and a key word their sum (Clark et al., 2019)."""
     mean = queries / queries.sum(1, keepdims=True).clip(1)
     total = keys / keys.sum(0).clip(1)  # Words that share a piece share its weight.
-    return mean.astype(np.float32) @ weights @ total.T.astype(np.float32)
+    return np.asarray(mean.astype(np.float32) @ weights @ total.T.astype(np.float32))

@@ -16,6 +16,9 @@ def align(
     model: options.Model = "bundled",
     pair: options.Pair = None,
     layer: Annotated[int | None, Option(help="The decoder layer to read, from 0.", show_default="the middle")] = None,
+    step: Annotated[
+        str, Option(help="Read where the target word is the 'input', or the 'output': better for shallow decoders.")
+    ] = "input",
     encoding: options.Encoding = None,
     threads: options.Threads = None,
     device: options.Device = "auto",
@@ -29,5 +32,5 @@ def align(
     pairs = read_corpus(corpus, pair=pair or "-".join(translator.description.pair), encoding=encoding)
     if pairs.credit:
         log.info("Data: %s.", pairs.credit)
-    for links in alignment.align(translator, pairs, layer):
+    for links in alignment.align(translator, pairs, layer, step):
         print(" ".join(f"{i}-{j}" for i, j in sorted(links)))

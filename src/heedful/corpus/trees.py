@@ -87,10 +87,10 @@ def read_treebank(spec: str, encoding: str | None = None, split: str = "test") -
 def read_trees(path: Path, encoding: str | None = None) -> list[Tree]:
     trees = []
     for blank, block in groupby(enumerate(read_lines(path, encoding), 1), key=lambda entry: is_blank(entry[1])):
-        lines = [] if blank else [(f"{path}, line {at:,}", line.lstrip("\ufeff").strip()) for at, line in block]
+        lines = [] if blank else [(f"{path}, line {at:,}", line.strip("\ufeff ")) for at, line in block]
         rows = [row for place, line in lines if not line.startswith("#") if (row := _row(place, line))]
         if rows:
-            texts = [match[1] for _, line in lines if (match := re.match(r"#\s*text\s*=\s*(.*)", line))]
+            texts = [match[1] for _, line in lines if (match := re.match(r"#\s*text\s*=\s*(.*\S)", line))]
             trees.append(_tree(rows, texts[-1] if texts else ""))
     if not any(governor is not None for tree in trees for governor in tree.governors):
         raise HeedfulError(
@@ -106,7 +106,7 @@ def _row(place: str, line: str) -> _Row | None:
 
     # The library would take a short row, or a cell with two spaces in it, and read the wrong columns.
     cells = [" ".join(cell.split()) or "_" for cell in re.split("\t" if "\t" in line else " +", line)]
-    if len(cells) != _COLUMNS:
+    if len(cells) < _COLUMNS or set(cells[_COLUMNS:]) - {"_"}:
         raise HeedfulError(
             f"{place}: CoNLL-U has {_COLUMNS} columns with tabs between them, but this line has {len(cells)}. "
             "Write _ in an empty column, and # before a comment."
@@ -130,7 +130,7 @@ def _tree(rows: Sequence[_Row], text: str) -> Tree:
     _check(rows, words)
     tokens = list(_written_tokens(rows))
     if not (spans := _find(text, [token.form for token in tokens])):
-        text = "".join(token.form + " " * token.space_after for token in tokens).rstrip()
+        text = "".join(token.form + " " * token.space_after for token in tokens)
         spans = _find(text, [token.form for token in tokens])
     word_spans = []
     for token, (start, end) in zip(tokens, spans, strict=True):
@@ -139,7 +139,7 @@ def _tree(rows: Sequence[_Row], text: str) -> Tree:
         inner = _find(token.form, parts) or [(0, end - start)] * len(parts)
         word_spans += [(start + left, start + right) for left, right in inner]
     governors = [word.head - 1 if word.head and word.relation not in _UNSCORED else None for word in words]
-    return Tree(text, word_spans, governors, [word.relation for word in words])
+    return Tree(text[: spans[-1][1]], word_spans, governors, [word.relation for word in words])
 
 
 def _check(rows: Sequence[_Row], words: Sequence[_Row]) -> None:
