@@ -15,7 +15,7 @@ from pathlib import Path
 BEAM = 4
 # Keeps glibc from handing large tensors back to the kernel, only to page them in again at the next step.
 TUNED_ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(2**30), "MALLOC_TRIM_THRESHOLD_": str(2**32)}
-_UPDATE_LINE = re.compile(r"^update done$| : Up\. \d+ : ")  # From announcing.py and plain_loop.py; from Marian.
+_UPDATE_LINE = re.compile(r"^update done$| : Up\. [\d,]+ : ")  # From announcing.py and plain_loop.py; from Marian.
 
 Command = Sequence[object]
 
@@ -125,7 +125,8 @@ class Bench:
                 trainer.kill()
 
     def _environment(self, tuned: bool) -> dict[str, str]:
-        inherited = {key: value for key, value in os.environ.items() if key not in TUNED_ALLOCATOR}
+        dropped = {*TUNED_ALLOCATOR, "PYTHONDONTWRITEBYTECODE"}  # Nobody should compile their source at every start.
+        inherited = {key: value for key, value in os.environ.items() if key not in dropped}
         threads = dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"], str(self.threads))
         return (
             inherited | threads | {"CUDA_VISIBLE_DEVICES": "", "PYTHONUTF8": "1"} | (TUNED_ALLOCATOR if tuned else {})

@@ -11,8 +11,7 @@ import sentencepiece  # noqa: E402
 
 
 def translate(export: Path, lines: list[str], beam: int, threads: int) -> list[str]:
-    (vocabulary,) = [*export.glob("*.model"), *export.glob("*.spm")]
-    bpe = sentencepiece.SentencePieceProcessor(str(vocabulary))
+    bpe = sentencepiece.SentencePieceProcessor(str(export / "sentencepiece.model"))
     translator = ctranslate2.Translator(str(export), inter_threads=threads, intra_threads=1)
     sources = bpe.encode(lines, out_type=str, num_threads=threads)
     results = translator.translate_batch(sources, beam_size=beam, max_batch_size=64, max_decoding_length=100)
