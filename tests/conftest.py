@@ -1,7 +1,13 @@
 import os
+import random
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
+import torch
+
+import heedful
 
 
 @pytest.fixture(scope="session")
@@ -9,3 +15,46 @@ def data_dir():
     if not os.environ.get("HEEDFUL_DATA"):
         pytest.skip("needs other people's data: point HEEDFUL_DATA at the folder that holds it")
     return Path(os.environ["HEEDFUL_DATA"])
+
+
+@pytest.fixture(scope="session")
+def tiny_settings():
+    return {"model.d_model": 32, "model.d_ff": 64, "model.heads": 2, "model.encoder_layers": 1, "vocab.size": 320}
+
+
+@pytest.fixture(scope="session")
+def toy_corpus(tmp_path_factory):
+    """The prefix of a word-for-word 'language pair' that a tiny model learns in seconds."""
+    words = {"red": "rot", "dog": "Hund", "cat": "Katze", "runs": "rennt", "big": "groß", "one": "ein", "sees": "sieht"}
+    generator = random.Random(0)
+    sentences = [generator.sample(list(words), generator.randint(1, 5)) for _ in range(401)]
+    prefix = tmp_path_factory.mktemp("toy") / "toy"
+    prefix.with_suffix(".en").write_text("".join(" ".join(s) + "\n" for s in sentences), "utf-8")
+    prefix.with_suffix(".de").write_text("".join(" ".join(map(words.get, s)) + "\n" for s in sentences), "utf-8")
+    return prefix
+
+
+@pytest.fixture(scope="session")
+def toy_run(tmp_path_factory, toy_corpus, tiny_settings):
+    out = tmp_path_factory.mktemp("runs") / "toy"
+    settings = tiny_settings | {"train.batch_tokens": 200, "model.dropout": 0, "train.validations": 2}
+    heedful.train(toy_corpus, out, steps=250, settings=settings, precision="fp32")
+    return out
+
+
+@pytest.fixture(scope="session")
+def command():
+    """Run `heedful` in a new process."""
+
+    def run(*arguments, stdin=b"", env=None, **options):
+        words = [sys.executable, "-m", "heedful", *map(str, arguments)]
+        environment = os.environ | {"OMP_NUM_THREADS": "1"} | (env or {})
+        return subprocess.run(words, input=stdin, capture_output=True, env=environment, timeout=300, **options)
+
+    return run
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_thread():
+    """Tiny tensors gain nothing from a second thread, and on a busy machine they lose much."""
+    torch.set_num_threads(1)

@@ -29,7 +29,9 @@ _QUICK = _PAPER_SMALL | {
 
 FINE_TUNING: dict[str, object] = {"train.adam_rate": 0.003, "train.muon_rate": 0.003, "train.both_ways_epochs": 0}
 
-PRESETS: dict[str, dict[str, object]] = {"quick": _QUICK, "paper-small": _PAPER_SMALL, "paper": {}}
+_BEST = _QUICK | {"model.encoder_layers": 4}
+
+PRESETS: dict[str, dict[str, object]] = {"quick": _QUICK, "best": _BEST, "paper-small": _PAPER_SMALL, "paper": {}}
 
 
 def preset_settings(name: str) -> dict[str, object]:

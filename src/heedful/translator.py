@@ -105,10 +105,10 @@ class Translator:
         return normalise(self.vocabulary.decode(pieces))  # Byte pieces could spell a line break.
 
     @torch.inference_mode()
-    def nll(self, corpus: Corpus) -> float:
+    def nll(self, corpus: Corpus, batch_tokens: int = _SCORING_TOKENS) -> float:
         """Nats a target token, END included, with the reference as the decoder's input."""
         total, tokens = 0.0, 0
-        for batch in self.batches(corpus):
+        for batch in self.batches(corpus, batch_tokens):
             real = batch.target_out != PAD
             with self.backend.autocast():
                 hidden = self.model(batch.source, batch.target_in)[real]
@@ -118,11 +118,11 @@ class Translator:
             raise HeedfulError(f"Every pair in {corpus.name} is over {MAX_PIECES:,} pieces. Put one sentence a line.")
         return total / tokens
 
-    def batches(self, corpus: Corpus) -> Iterator[Batch]:
+    def batches(self, corpus: Corpus, batch_tokens: int = _SCORING_TOKENS) -> Iterator[Batch]:
         """In no particular order, and without the pairs that are over the limit."""
         sources, targets = self.vocabulary.encode_all(corpus.sources), self.vocabulary.encode_all(corpus.targets)
         kept = np.flatnonzero(np.maximum(sources.lengths, targets.lengths) <= MAX_PIECES)
-        for rows in group_by_length(sources.lengths[kept], targets.lengths[kept], _SCORING_TOKENS):
+        for rows in group_by_length(sources.lengths[kept], targets.lengths[kept], batch_tokens):
             yield Batch.of(sources.select(kept[rows]), targets.select(kept[rows]), self.backend.device)
 
     def _segments(self, line: str, number: int) -> list[Segment]:

@@ -26,7 +26,10 @@ def main() -> None:
     # The bf16 library compiles a kernel for each shape of batch, and by default forgets all but 1,024 of them.
     os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "8192")
     try:
-        app(prog_name="heedful")
+        try:
+            app(prog_name="heedful")
+        finally:
+            sys.stdout.flush()  # Here a full disk can still be reported in one line.
     except HeedfulError as error:
         _fail(str(error))
     except OSError as error:
@@ -37,6 +40,7 @@ def main() -> None:
 
 def _fail(message: str) -> None:
     print(f"heedful: {message}", file=sys.stderr)
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # What could not be written is not tried again.
     sys.exit(2)
 
 

@@ -16,7 +16,9 @@ from heedful.config import Config
 from heedful.training.schedule import peak_rate
 
 _MUON_MOMENTUM = 0.95
-_NEWTON_SCHULZ = [(3.4445, -4.7750, 2.0315)] * 5
+# Each row is the odd quintic that is closest to 1 over the range that the row before leaves (Amsel et al., 2025).
+# Together they take [0.015, 1] to [0.82, 1.18].
+_NEWTON_SCHULZ = [(7.2374, -19.6196, 13.7868), (3.5697, -2.8806, 0.6257), (2.393, -1.7004, 0.3981)]
 
 
 class _Group(NamedTuple):
@@ -91,10 +93,17 @@ class Optimiser:
 
 def orthogonalised(matrices: Tensor, dtype: torch.dtype) -> Tensor:
     """[count, rows, columns] with every singular value brought near 1, by Newton–Schulz iteration."""
-    x = (matrices / torch.linalg.matrix_norm(matrices, keepdim=True).clamp_min(1e-20)).to(dtype)
+    x = (matrices / _norms(matrices)).to(dtype)
     tall = x.size(1) > x.size(2)
-    for a, b, c in _NEWTON_SCHULZ:
+    for number, (a, b, c) in enumerate(_NEWTON_SCHULZ):
         gram = x.mT @ x if tall else x @ x.mT
+        if number == 0:  # The Gram matrix gives a closer bound on the largest singular value, which saves a round.
+            bound = _norms(gram.float())
+            x, gram = x.mul_(bound.rsqrt().to(dtype)), gram.mul_(bound.reciprocal().to(dtype))
         polynomial = torch.baddbmm(gram, gram, gram, beta=b, alpha=c)
         x = torch.baddbmm(x, x, polynomial, beta=a) if tall else torch.baddbmm(x, polynomial, x, beta=a)
     return x.to(matrices.dtype)
+
+
+def _norms(matrices: Tensor) -> Tensor:
+    return matrices.flatten(1).norm(dim=1).clamp_min(1e-20)[:, None, None]

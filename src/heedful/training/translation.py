@@ -56,10 +56,10 @@ class Translation(Task[Pairs]):
     def validate(self) -> dict[str, float]:
         """By greedy search: a beam would cost training time, and rank checkpoints the same."""
         translator = replace(self.translator, backend=replace(self.translator.backend, bf16=False))
-        longest = translator.description.longest_source
+        longest, tokens = translator.description.longest_source, self.recipe.pass_tokens
         sources = [translator.vocabulary.encode(normalise(line))[:longest] for line in self.dev.sources]
-        translations = [translator.text(best[0]) for best in translator.search(sources, beam=1)]
-        return {"dev_bleu": self.scorer.bleu(translations), "dev_nll": translator.nll(self.dev)}
+        translations = [translator.text(best[0]) for best in translator.search(sources, 1, batch_tokens=tokens)]
+        return {"dev_bleu": self.scorer.bleu(translations), "dev_nll": translator.nll(self.dev, tokens)}
 
     def _epoch(self, epoch: int, generator: np.random.Generator) -> Pairs:
         """The pairs in a new order, so that batches differ from epoch to epoch, and with the recipe's noise."""

@@ -12,6 +12,7 @@ import torch
 import torch.distributed as distributed
 from torch import Tensor, nn
 
+from heedful.errors import HeedfulError
 from heedful.ops.dropout import seed_dropout
 from heedful.runtime import Backend
 from heedful.training.task import Update
@@ -119,6 +120,11 @@ def start_workers(backend: Backend) -> Iterator[Workers]:
         distributed.init_process_group("nccl" if backend.device.type == "cuda" else "gloo", timeout=_PATIENCE)
         try:
             yield Ranks(backend)
+        except RuntimeError as error:
+            if not isinstance(error, distributed.DistError) and "gloo" not in str(error):  # gloo has no error class.
+                raise
+            cause = str(error).splitlines()[0]
+            raise HeedfulError(f"Lost contact with another rank. The same command resumes. ({cause})") from error
         finally:
             distributed.destroy_process_group()
     elif backend.device.type == "cpu" and threads > 1:

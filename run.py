@@ -1,0 +1,84 @@
+"""Set Heedful up in .venv and run it.
+
+python run.py        train a translator, score it and try it
+python run.py test   run the tests; further arguments go to pytest
+"""
+
+import hashlib
+import os
+import platform
+import shutil
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+ENVIRONMENT = ROOT / ".venv"
+PYTHON = str(ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python"))
+TORCH = "torch==2.13.0"
+FETCH_MULTI30K = """
+import sys
+from heedful.corpus import CorpusUnavailable, read_corpus
+try:
+    [read_corpus("multi30k:" + split) for split in ("train", "val", "test")]
+except CorpusUnavailable as error:
+    sys.exit(str(error))
+"""
+
+
+def succeeds(*arguments: str, quiet: bool = False) -> bool:
+    return subprocess.run([PYTHON, *arguments], cwd=ROOT, capture_output=quiet).returncode == 0
+
+
+def run(*arguments: str) -> None:
+    with subprocess.Popen([PYTHON, *arguments], cwd=ROOT) as child:
+        try:
+            child.wait()
+        except KeyboardInterrupt:
+            child.wait()  # It has had the Ctrl-C too, and is saving its work.
+    if child.returncode:
+        sys.exit(child.returncode)
+
+
+def set_up() -> None:
+    stamp, wanted = ENVIRONMENT / "installed", hashlib.sha256((ROOT / "pyproject.toml").read_bytes()).hexdigest()
+    if stamp.exists() and stamp.read_text() == wanted:
+        return
+    print("Installing into .venv. This takes a minute or two, once.", file=sys.stderr)
+    venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
+    install = "-m", "pip", "install", "--quiet"
+    # On Linux the default PyTorch brings gigabytes of CUDA.
+    if platform.system() == "Linux" and not shutil.which("nvidia-smi"):
+        sources = [], ["--extra-index-url", "https://download.pytorch.org/whl/cpu"]
+        if not any(succeeds(*install, f"{TORCH}+cpu", *source, quiet=True) for source in sources):
+            print("PyTorch's CPU build cannot be had, so the larger default build is installed.", file=sys.stderr)
+    run(*install, "--editable", ".[test]")
+    stamp.write_text(wanted)
+
+
+def main_job() -> None:
+    corpus, budget, sentence = "multi30k", [], "Two children are playing with a dog in the snow."
+    if not succeeds("-c", FETCH_MULTI30K):
+        print("Without Multi30k, this trains on `copy`: a made-up task, not a translation.", file=sys.stderr)
+        corpus, budget, sentence = "copy", ["--steps", "600"], "h e e d f a i r"
+    folder = f"runs/{corpus}"
+    run("-m", "heedful", "train", corpus, "--out", folder, *budget)
+    run("-m", "heedful", "evaluate", corpus, "--model", folder)
+    print(f"\n{sentence}", flush=True)
+    run("-m", "heedful", "translate", sentence, "--model", folder)
+
+
+if __name__ == "__main__":
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit("Heedful needs Python 3.11 or later.")
+    if sys.argv[1:2] not in ([], ["test"]):
+        sys.exit(__doc__)
+    try:
+        set_up()
+        if sys.argv[1:]:
+            run("-m", "pytest", *sys.argv[2:])
+        else:
+            main_job()
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -1,0 +1,89 @@
+import logging
+import queue
+import subprocess
+import sys
+import threading
+
+import pytest
+
+import heedful
+from heedful import HeedfulError
+
+LINES = ["one big dog", "", "cat sees\u2028red\x85dog\x0cruns\rbig", " \u200b\t", "big 🐕 größer"]
+
+
+@pytest.fixture(scope="module")
+def toy(toy_run):
+    return heedful.load(toy_run)
+
+
+def as_bytes(lines):
+    return "".join(f"{line}\n" for line in lines).encode()
+
+
+def test_file_stdin_argument_and_python_agree_in_any_locale(toy, toy_run, command, tmp_path):
+    expected = toy.translate(LINES)
+    assert [bool(line) for line in expected] == [True, False, True, False, True]
+    assert "ß" in expected[0]
+    ascii_only = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0", "PYTHONIOENCODING": "cp1252"}
+    translate = "translate", "--model", toy_run
+    assert command(*translate, stdin=as_bytes(LINES), env=ascii_only).stdout == as_bytes(expected)
+    assert command(*translate, *LINES, env=ascii_only).stdout == as_bytes(expected)
+    (tmp_path / "in").write_bytes(("\ufeff" + "\r\n".join(LINES)).encode())
+    command(*translate, "-i", tmp_path / "in", "-o", tmp_path / "out", "--batch-tokens=1")
+    assert (tmp_path / "out").read_bytes() == as_bytes(expected)
+
+
+def test_n_best_writes_n_lines_for_each_line(toy, toy_run, command):
+    lines = command("translate", "--model", toy_run, "--n-best=6", "red cat", "").stdout.decode().split("\n")
+    assert lines[0] == toy.translate("red cat") == "rot Katze"
+    assert len(set(lines[:6])) == 6
+    assert lines[6:] == [""] * 7
+
+
+def test_an_open_pipe_is_answered_line_by_line(toy_run):
+    words = [sys.executable, "-m", "heedful", "translate", "--model", toy_run, "--threads=1"]
+    with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as child:
+        answers = queue.Queue()
+        threading.Thread(target=lambda: [answers.put(line) for line in child.stdout], daemon=True).start()
+        try:
+            for question, answer in [(b"dog\n", b"Hund\n"), (b"\n", b"\n"), (b"red cat\n", b"rot Katze\n")]:
+                child.stdin.write(question)
+                assert answers.get(timeout=60) == answer
+        finally:
+            child.stdin.close()
+            child.wait()
+
+
+def test_bad_bytes_are_refused_and_the_old_output_is_kept(toy_run, command, tmp_path):
+    (tmp_path / "in").write_bytes("dog\ngroß\n".encode("cp1252"))
+    (tmp_path / "out").write_text("earlier work")
+    done = command("translate", "--model", toy_run, "-i", tmp_path / "in", "-o", tmp_path / "out")
+    assert done.returncode == 2
+    assert b"in, line 2" in done.stderr
+    assert b"--encoding" in done.stderr
+    assert {path.name: path.read_bytes()[:7] for path in tmp_path.iterdir()}["out"] == b"earlier"
+
+
+def test_a_very_long_line_between_two_short_ones_is_cut_with_a_warning(toy, caplog):
+    first, long, last = toy.translate(["dog", "one red cat " * 2_000, "cat"], beam=1)
+    assert (first, last) == ("Hund", "Katze")
+    assert len(long.split()) > 200
+    assert "Line 2 has a sentence of over 64 pieces" in caplog.text
+
+
+def test_mostly_unknown_text_gets_a_warning(toy, caplog):
+    caplog.set_level(logging.WARNING)
+    assert "⁇" not in "".join(toy.translate(["dog ☂", "собака бежит"]))
+    assert [message[:30] for message in caplog.messages if "unknown" in message] == ["Line 2: most of its characters"]
+
+
+def test_a_line_break_spelled_in_bytes_cannot_reach_the_output(toy):
+    translator = toy._translator
+    assert translator.text(translator.vocabulary.encode("Hund\nKatze\r\u2028rot")) == "Hund Katze rot"
+
+
+@pytest.mark.parametrize("beam", [0, 257])
+def test_a_beam_past_the_limits_is_refused(toy, beam):
+    with pytest.raises(HeedfulError, match="from 1 to 256"):
+        toy.translate(["dog"], beam=beam)

@@ -1,0 +1,64 @@
+import pytest
+import torch
+from torch.nn import functional as F
+
+from heedful.ops import loss
+from heedful.ops.attention import fused_attention, plain_attention
+from heedful.ops.dropout import fast_dropout, seed_dropout
+
+
+def with_gradients(function, *inputs):
+    leaves = [tensor.clone().requires_grad_() for tensor in inputs]
+    output = function(*leaves)
+    upstream = torch.linspace(0.5, 1.5, output.numel()).view(output.shape)
+    return [output, *torch.autograd.grad((output * upstream).sum(), leaves)]
+
+
+def assert_near(ours, theirs, tolerance):
+    for our, their in zip(ours, theirs, strict=True):
+        assert (our.float() - their).norm() <= tolerance * their.norm()
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-5), (torch.bfloat16, 2e-2)])
+def test_fused_attention_equals_plain(dtype, tolerance):
+    torch.manual_seed(0)
+    inputs = torch.randn(3, 2, 5, 8), torch.randn(3, 2, 7, 8), torch.randn(3, 2, 7, 8)
+    allowed = (torch.rand(3, 1, 5, 7) < 0.6).index_fill(-1, torch.tensor(0), True)
+    fused = with_gradients(lambda *qkv: fused_attention(*(x.to(dtype) for x in qkv), allowed), *inputs)
+    assert_near(fused, with_gradients(lambda *qkv: plain_attention(*qkv, allowed), *inputs), tolerance)
+
+
+@pytest.mark.parametrize("smoothing", [0.0, 0.1])
+@pytest.mark.parametrize("tokens", [1, 64, 700])
+@pytest.mark.parametrize(("bf16", "tolerance"), [(False, 1e-5), (True, 2e-2)])
+def test_fused_loss_equals_plain_over_any_number_of_chunks(monkeypatch, smoothing, tokens, bf16, tolerance):
+    monkeypatch.setitem(loss._CHUNK_LOGITS, "cpu", 1)
+    torch.manual_seed(0)
+    hidden, weight, targets = torch.randn(tokens, 12), torch.randn(50, 12) / 2, torch.randint(50, (tokens,))
+
+    def results(function):
+        smoothed = with_gradients(lambda *inputs: function(*inputs, targets, smoothing)[0], hidden, weight)
+        return [*smoothed, function(hidden, weight, targets, smoothing)[1]]
+
+    with torch.autocast("cpu", dtype=torch.bfloat16, enabled=bf16):
+        fused = results(loss.fused_loss)
+    assert_near(fused, results(loss.plain_loss), tolerance)
+
+
+def test_plain_loss_is_torchs_smoothed_cross_entropy():
+    torch.manual_seed(0)
+    hidden, weight, targets = torch.randn(9, 4), torch.randn(20, 4), torch.randint(20, (9,))
+    expected = [F.cross_entropy(hidden @ weight.T, targets, reduction="sum", label_smoothing=e) for e in (0.1, 0)]
+    torch.testing.assert_close(list(loss.plain_loss(hidden, weight, targets, 0.1)), expected)
+
+
+@pytest.mark.parametrize("rate", [0.1, 0.3])
+def test_fast_dropout_drops_and_scales_as_torchs_does(rate):
+    torch.manual_seed(0)
+    seed_dropout([0], torch.device("cpu"))
+    x = torch.ones(301, 331, requires_grad=True)
+    ours, theirs = fast_dropout(x, rate), F.dropout(x, rate)
+    torch.testing.assert_close(ours.unique(), theirs.unique())
+    assert (ours == 0).float().mean().item() == pytest.approx((theirs == 0).float().mean().item(), abs=0.007)
+    assert ((ours[:, 1:] == 0) & (ours[:, :-1] == 0)).float().mean().item() == pytest.approx(rate**2, abs=0.004)
+    assert torch.equal(torch.autograd.grad(ours.sum(), x)[0], ours)

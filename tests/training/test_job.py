@@ -1,0 +1,88 @@
+import logging
+import shutil
+
+import pytest
+import torch
+
+import heedful
+from heedful import HeedfulError
+from heedful.run import Run
+
+
+def write_corpus(prefix, pairs, languages=("en", "de")):
+    for language, lines in zip(languages, zip(*pairs, strict=True), strict=True):
+        prefix.with_suffix(f".{language}").write_text("".join(f"{line}\n" for line in lines), "utf-8")
+    return prefix
+
+
+def snapshot(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def test_a_finished_run_says_so_and_other_settings_are_refused(train, tmp_path, caplog, toy_corpus):
+    train()
+    before = snapshot(tmp_path / "run")
+    train()
+    assert "already finished" in caplog.text
+    with pytest.raises(HeedfulError, match=r"model.heads was 2 and is now 4; train.steps was 20 and is now 30"):
+        train(settings={"model.heads": 4}, steps=30)
+    with pytest.raises(HeedfulError, match="--pair was en-de and is now de-en"):
+        train(pair="de-en")
+    with pytest.raises(HeedfulError, match=r"the corpus was .*toy and is now copy"):
+        train(corpus="copy")
+    assert snapshot(tmp_path / "run") == before
+
+
+def test_a_corpus_may_move_between_commands(train, tmp_path, toy_corpus, caplog):
+    train()
+    train(corpus=shutil.copytree(toy_corpus.parent, tmp_path / "moved") / "toy")
+    assert "already finished" in caplog.text
+
+
+def test_a_folder_that_holds_something_else_is_never_touched(train, tmp_path):
+    (tmp_path / "run").mkdir()
+    (tmp_path / "run/model.safetensors").write_text("mine")
+    with pytest.raises(HeedfulError, match="not a run"):
+        train()
+    with pytest.raises(HeedfulError, match="not a run"):
+        train("run/model.safetensors")
+    assert snapshot(tmp_path / "run") == {"model.safetensors": b"mine"}
+
+
+def test_two_trainers_cannot_share_a_folder(train, tmp_path):
+    with Run(tmp_path / "run").held(), pytest.raises(HeedfulError, match="Another process"):
+        train()
+
+
+def test_blank_and_overlong_pairs_are_counted_in_one_line_and_training_goes_on(train, tmp_path, caplog):
+    pairs = [(f"dog {number}", f"Hund {number}") for number in range(50)]
+    awkward = [("cat", " "), ("dog " * 1_100, "Hund"), ("dog " * 300, "Hund " * 300)]
+    dev = write_corpus(tmp_path / "dev", [("dog 1", ""), ("dog 2", "Hund 2"), ("dog " * 1_100, "Hund")])
+    train(corpus=write_corpus(tmp_path / "own", pairs + awkward), dev=dev, steps=6)
+    assert "Left out 2 pairs: 1 with an empty side, 1 too long" in caplog.text
+    assert max(line["tokens"] for line in Run(tmp_path / "run").metrics()) > 300
+
+
+def test_chinese_trains_past_its_alphabet_and_is_scored_by_characters(train, tmp_path):
+    pairs = [(f"word {row}", "".join(chr(0x4E00 + 9 * row + column) for column in range(9))) for row in range(50)]
+    corpus = write_corpus(tmp_path / "own", pairs, ("en", "zh"))
+    train(corpus=corpus, pair="en-zh", steps=3)
+    assert "tok:zh" in heedful.load(tmp_path / "run").evaluate(corpus, beam=1)["signature"]
+
+
+def test_fine_tuning_starts_from_the_model_and_keeps_its_vocabulary(train, toy_run, tmp_path):
+    corpus = write_corpus(tmp_path / "own", [(f"dog {number} ☂", f"Hund {number} ☂") for number in range(50)])
+    weights = train(corpus=corpus, init=toy_run, steps=1, settings={"train.adam_rate": 1e-6, "train.muon_rate": 1e-6})
+    assert (tmp_path / "run/vocab.model").read_bytes() == (toy_run / "vocab.model").read_bytes()
+    torch.testing.assert_close(weights, heedful.load(toy_run)._translator.model.state_dict(), atol=1e-4, rtol=0)
+    with pytest.raises(HeedfulError, match=r"model.d_ff cannot change with --init"):
+        train("wider", {"model.d_ff": 128}, init=toy_run)
+
+
+@pytest.mark.parametrize("preset", ["paper", "paper-small", "best"])
+def test_every_preset_lowers_the_loss(train, tmp_path, preset, caplog):
+    caplog.set_level(logging.INFO, "heedful")
+    train(preset=preset, steps=60, settings={"model.decoder_layers": 1})
+    lines = Run(tmp_path / "run").metrics()
+    assert lines[-1]["loss"] < lines[1]["loss"]
+    assert "parameters; cpu" in caplog.text or torch.accelerator.is_available()

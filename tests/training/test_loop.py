@@ -1,0 +1,170 @@
+import json
+import math
+import signal
+import subprocess
+import sys
+import time
+from itertools import count, pairwise
+
+import pytest
+import torch
+
+import heedful
+from heedful import HeedfulError
+from heedful.run import Run
+from heedful.training import loop
+from heedful.training.translation import Translation
+
+NOISY = {"model.dropout": 0.2, "train.split_pieces": 0.2, "train.average_checkpoints": 40}
+
+
+def test_a_tiny_model_learns_a_toy_language(toy_run):
+    assert heedful.load(toy_run).translate(["one big dog sees", "cat"]) == ["ein groß Hund sieht", "Katze"]
+
+
+def test_a_run_leaves_metrics_a_curve_and_samples(toy_run):
+    lines = [json.loads(line) for line in (toy_run / "metrics.jsonl").read_text().splitlines()]
+    assert all(line.keys() >= {"step", "seconds", "tokens", "loss", "nll"} for line in lines)
+    assert all(0 < b["step"] - a["step"] <= 10 and b["tokens"] > a["tokens"] for a, b in pairwise(lines))
+    assert [line["step"] for line in lines if "dev_bleu" in line] == [125, 250]
+    assert lines[-1]["nll"] < lines[-1]["loss"] < lines[0]["loss"]
+    assert (toy_run / "curve.png").read_bytes().startswith(b"\x89PNG")
+    assert (toy_run / "samples.txt").read_text("utf-8").count("reference") == 3
+    assert (toy_run / "model.safetensors").stat().st_mode == (toy_run / "metrics.jsonl").stat().st_mode
+
+
+def test_the_seed_decides_the_weights_also_on_two_threads(train):
+    first = train("a", NOISY, threads=2)
+    torch.testing.assert_close(train("b", NOISY, threads=2), first, rtol=0, atol=0)
+    assert torch.get_num_threads() == 2
+    assert not torch.equal(train("c", NOISY, seed=2)["embedding.weight"], first["embedding.weight"])
+
+
+@pytest.mark.parametrize(("settings", "threads"), [({"train.pass_tokens": 40}, 1), ({}, 2)])
+def test_sharing_a_batch_among_passes_or_threads_gives_the_same_loss(train, tmp_path, settings, threads):
+    train("shared", settings | {"model.dropout": 0}, threads=threads)
+    train("whole", {"model.dropout": 0})
+    shared, whole = (Run(tmp_path / name).metrics()[-1] for name in ("shared", "whole"))
+    assert shared["tokens"] == whole["tokens"]
+    assert shared["dev_nll"] == pytest.approx(whole["dev_nll"], abs=2e-3)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+def test_ctrl_c_then_a_new_process_gives_the_uninterrupted_weights(train, arguments, command, tmp_path):
+    words, run = arguments("stopped", 200, NOISY), Run(tmp_path / "stopped")
+    with subprocess.Popen([sys.executable, "-m", "heedful", *words, "--threads=1"], stderr=subprocess.PIPE) as child:
+        while child.poll() is None and not any(line["step"] >= 50 for line in run.metrics()):
+            time.sleep(0.01)
+        child.send_signal(signal.SIGINT)
+        assert b"The same command resumes" in child.stderr.read()
+    assert child.returncode == 130
+    assert len(heedful.load(run.folder).translate(["one dog"])) == 1
+    assert b"Resuming" in command(*words).stderr
+    train("whole", NOISY, steps=200)
+    assert (run.folder / "model.safetensors").read_bytes() == (tmp_path / "whole/model.safetensors").read_bytes()
+
+
+def at_pass(monkeypatch, action):
+    """Call `action(number, loss)` in each forward pass, and train on what it returns."""
+    forward, numbers = Translation.forward, count(1)
+
+    def wrapped(task, data):
+        loss, nll = forward(task, data)
+        return action(next(numbers), loss), nll
+
+    monkeypatch.setattr(Translation, "forward", wrapped)
+
+
+def test_a_crash_resumes_from_the_checkpoint_and_cuts_the_metrics_back(train, monkeypatch, tmp_path):
+    def crash(number, loss):
+        monkeypatch.setattr(loop, "SECONDS_BETWEEN_CHECKPOINTS", 0 if number == 13 else 1e9)
+        return loss if number < 35 else sys.exit()
+
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        at_pass(patch, crash)
+        train("crashed", NOISY, steps=40)
+    run = Run(tmp_path / "crashed")
+    assert (run.checkpoint().progress["step"], run.metrics()[-1]["step"] // 10) == (13, 3)
+    with (run.folder / "metrics.jsonl").open("a") as file:
+        file.write('{"step": 3')
+    torch.testing.assert_close(train("crashed", NOISY, steps=40), train("whole", NOISY, steps=40), rtol=0, atol=0)
+    assert all(a["step"] < b["step"] for a, b in pairwise(run.metrics()))
+
+
+def test_a_full_disk_leaves_the_last_checkpoint_usable(train, monkeypatch, tmp_path):
+    def full(descriptor):
+        raise OSError(28, "No space left on device")
+
+    with monkeypatch.context() as patch, pytest.raises(HeedfulError, match=r"checkpoint.safetensors: No space left"):
+        patch.setattr(loop, "SECONDS_BETWEEN_CHECKPOINTS", 0)
+        at_pass(patch, lambda number, loss: patch.setattr("os.fsync", full) or loss if number == 6 else loss)
+        train("full")
+    assert Run(tmp_path / "full").checkpoint().progress["step"] == 5
+    assert not list((tmp_path / "full").glob("*partial"))
+    torch.testing.assert_close(train("full"), train("whole"), rtol=0, atol=0)
+
+
+def test_a_deleted_checkpoint_stops_nothing(train, monkeypatch, tmp_path):
+    monkeypatch.setattr(loop, "SECONDS_BETWEEN_CHECKPOINTS", 0)
+    checkpoint = tmp_path / "run/checkpoint.safetensors"
+    at_pass(monkeypatch, lambda number, loss: checkpoint.unlink() or loss if number > 1 else loss)
+    train(steps=5)
+    assert Run(tmp_path / "run").metrics()[-1]["step"] == 5
+
+
+def poisoned(loss):
+    loss.register_hook(lambda gradient: gradient * math.nan)
+    return loss
+
+
+def test_a_nan_gradient_leaves_the_weights_alone(train, monkeypatch, caplog):
+    at_pass(monkeypatch, lambda number, loss: poisoned(loss) if number in (3, 4) else loss)
+    assert all(tensor.isfinite().all() for tensor in train().values())
+    assert "was not applied" in caplog.text
+
+
+def test_repeated_nan_gradients_stop_the_run_clearly(train, monkeypatch):
+    at_pass(monkeypatch, lambda number, loss: poisoned(loss) if number > 3 else loss)
+    with pytest.raises(HeedfulError, match="diverged: after step 3"):
+        train()
+
+
+def test_the_final_weights_are_the_mean_of_the_last_checkpoints(train):
+    constant = {"train.warmup_share": 0, "train.decay_share": 0}
+    last = [train(f"to-{steps}", constant, steps=steps) for steps in (49, 50)]
+    averaged = train("averaged", constant | {"train.average_checkpoints": 2}, steps=50)
+    torch.testing.assert_close(averaged, {name: (last[0][name] + last[1][name]) / 2 for name in averaged})
+
+
+def test_a_budget_in_minutes_includes_validation(train, monkeypatch, tmp_path):
+    class Clock:
+        now = 0.0
+
+        def monotonic(self):
+            return self.now
+
+        def passes(self, seconds, result):
+            self.now += seconds
+            return result
+
+    clock = Clock()
+    monkeypatch.setattr(loop, "time", clock)
+    at_pass(monkeypatch, lambda _, loss: clock.passes(1, loss))
+    monkeypatch.setattr(Translation, "validate", lambda _: clock.passes(5, {"dev_bleu": 0.0}))
+    train(settings={"train.validations": 3}, steps=None, minutes=1)
+    last = Run(tmp_path / "run").metrics()[-1]
+    assert (last["seconds"], last["step"]) == (60, 45)
+
+
+def test_validation_keeps_to_the_token_budget(train, monkeypatch, toy_corpus):
+    sizes, start = [], heedful.models.transformer.Transformer.start
+
+    def watched(model, source):
+        sizes.append(source.numel())
+        return start(model, source)
+
+    monkeypatch.setattr("heedful.models.transformer.Transformer.start", watched)
+    monkeypatch.setattr("heedful.api._leave_summary", lambda *_: None)
+    train(steps=1, dev=toy_corpus, settings={"train.pass_tokens": 100})
+    assert len(sizes) > 20
+    assert max(sizes) <= 2 * 100

@@ -1,0 +1,71 @@
+"""Real processes, on loopback."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+
+import pytest
+import safetensors.torch
+import torch
+
+from heedful.run import Run
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="names the loopback interface as Linux does")
+ENVIRONMENT = os.environ | {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1", "CUDA_VISIBLE_DEVICES": ""}
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return str(probe.getsockname()[1])
+
+
+def torchrun(words):
+    launcher = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
+    words = [sys.executable, *launcher, f"--master-port={free_port()}", "-m", "heedful", *words]
+    done = subprocess.run(words, env=ENVIRONMENT, capture_output=True, text=True, timeout=200)
+    assert done.returncode == 0, done.stderr
+    return done.stderr
+
+
+def started_ranks(words, run, step):
+    """Two ranks with no launcher to stop the one when the other dies, once they have passed `step`."""
+    group = ENVIRONMENT | {"WORLD_SIZE": "2", "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": free_port()}
+    words = [sys.executable, "-m", "heedful", *words]
+    ranks = [subprocess.Popen(words, env=group | {"RANK": rank}, stderr=subprocess.PIPE) for rank in "01"]
+    while all(rank.poll() is None for rank in ranks) and not any(line["step"] >= step for line in run.metrics()):
+        time.sleep(0.01)
+    return ranks
+
+
+def test_two_ranks_give_one_ranks_result_even_when_one_has_no_rows(train, arguments, tmp_path):
+    # Batches this small often hold a single pair.
+    settings = {"train.batch_tokens": 9, "model.dropout": 0, "train.adam_epsilon": 1e-3, "train.optimizer": "adam"}
+    assert torchrun(arguments("two", 21, settings)).count("Training on") == 1
+    two = safetensors.torch.load_file(tmp_path / "two/model.safetensors")
+    torch.testing.assert_close(two, train("one", settings, steps=21), atol=1e-4, rtol=0)
+    losses = [Run(tmp_path / name).metrics()[-1]["dev_nll"] for name in ("one", "two")]
+    assert losses[0] == pytest.approx(losses[1], abs=1e-4)
+
+
+def test_an_early_stop_and_a_killed_rank_both_end_the_job_and_it_resumes(train, arguments, tmp_path):
+    settings = {"train.pass_tokens": 40}
+    words, run = arguments("run", 150, settings), Run(tmp_path / "run")
+    ranks = started_ranks(words, run, step=10)
+    ranks[0].send_signal(signal.SIGTERM)
+    assert [rank.communicate(timeout=60) and rank.returncode for rank in ranks] == [130, 130]
+    stopped_at = run.checkpoint().progress["step"]
+
+    ranks = started_ranks(words, run, step=stopped_at + 10)
+    ranks[1].kill()
+    message = [rank.communicate(timeout=60)[1] for rank in ranks][0]
+    assert ranks[0].returncode == 2
+    assert b"Lost contact with another rank" in message
+
+    assert f"from step {stopped_at}" in torchrun(words)
+    train("threads", settings, steps=150, threads=2)
+    losses = [Run(tmp_path / name).metrics()[-1]["dev_nll"] for name in ("run", "threads")]
+    assert losses[0] == pytest.approx(losses[1], abs=0.02)
