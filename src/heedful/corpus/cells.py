@@ -79,11 +79,12 @@ def _split_at_tabs(line: str, width: int, all_quoted: bool) -> list[str]:
         return cells
     if len(cells) > width and (quoted := _as_quoted_row(line, width)):
         return quoted
-    # "Stop!" is speech and keeps its marks. "Say ""stop""." was quoted by a spreadsheet.
-    return [
-        cell[1:-1].replace('""', '"') if (all_quoted or '""' in cell) and _QUOTED.fullmatch(cell) else cell
-        for cell in cells
-    ]
+    return [cell[1:-1].replace('""', '"') if _was_quoted(cell, all_quoted) else cell for cell in cells]
+
+
+def _was_quoted(cell: str, all_quoted: bool) -> bool:
+    # "Stop!" is speech and keeps its marks. "Say ""stop""." was quoted by a spreadsheet, which had a reason to.
+    return (all_quoted or '""' in cell or "\r" in cell) and bool(_QUOTED.fullmatch(cell))
 
 
 def _as_quoted_row(text: str, width: int) -> list[str] | None:

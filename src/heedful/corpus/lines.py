@@ -27,7 +27,7 @@ _INVISIBLE = _SPACES + "\0\u00ad\u180e\u200b\u200c\u200d\u200e\u200f\u202a\u202b
 
 # Bad bytes decode to a lone surrogate, which no real text holds, so that their line is known in any encoding.
 _BAD_BYTES = "\ud800"
-codecs.register_error("heedful.mark", lambda error: (_BAD_BYTES, error.end))  # type: ignore[attr-defined]
+codecs.register_error("heedful.mark", lambda error: (_BAD_BYTES, error.end))
 
 
 def is_blank(text: str) -> bool:
