@@ -44,6 +44,15 @@ def test_any_text_survives_encoding_and_decoding(vocabulary):
         assert UNKNOWN not in vocabulary.encode(text)
 
 
+def test_encoding_a_corpus_word_by_word_equals_encoding_each_line(vocabulary):
+    generator = random.Random(0)
+    lines = [
+        "".join(generator.choices(["dog", "Hund", " ", " ", "\t", "▁", "語", ".", "\xa0"], k=k % 9)) for k in range(500)
+    ]
+    rows = vocabulary.encode_all(lines).padded().tolist()
+    assert [row[: row.index(3)] for row in rows] == [vocabulary.encode(normalise(line)) for line in lines]
+
+
 def test_normalising_leaves_one_line_with_composed_accents():
     assert normalise(" u\u0308ber\r\x85a\u2028\u2029b\f\vc\t\n") == "über a b c"
 

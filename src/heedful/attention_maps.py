@@ -41,6 +41,7 @@ class AttentionMaps:
     decoder: NDArray[np.float32]
     cross: NDArray[np.float32]
     vectors: dict[Kind, Vectors]
+    position_base: float  # Of the model's sinusoids.
 
     def weights(self, kind: Kind) -> NDArray[np.float32]:
         return {"encoder": self.encoder, "decoder": self.decoder, "cross": self.cross}[kind]

@@ -31,6 +31,8 @@ class ModelConfig:
     decoder_layers: int = bounded(6, 1, 2**8)
     dropout: float = bounded(0.1, 0, 1)
     norm: Literal["post", "pre"] = "post"
+    position_base: float = bounded(10_000.0, 1)
+    position_scale: float = bounded(1.0, 0)
     init: Literal["xavier", "zero-output"] = "xavier"
 
 

@@ -9,7 +9,7 @@ from torch import nn
 
 from heedful.atomic import writing
 from heedful.errors import HeedfulError
-from heedful.models.transformer import DecoderLayer, EncoderLayer, Transformer, sinusoidal_positions
+from heedful.models.transformer import DecoderLayer, EncoderLayer, Transformer
 from heedful.tokens import MAX_PIECES
 from heedful.translator import Translator
 
@@ -55,7 +55,7 @@ def _spec(translator: Translator) -> Any:
         (spec.decoder, model.decoder, model.decoder_norm),
     ):
         # CTranslate2's own sinusoids are not the paper's.
-        stack.position_encodings.encodings = sinusoidal_positions(MAX_PIECES + 1, config.d_model).numpy()
+        stack.position_encodings.encodings = model.embedding.positions(MAX_PIECES + 1).numpy()
         if isinstance(norm, nn.LayerNorm):
             _copy_norm(stack.layer_norm, norm)
         for layer_spec, layer in zip(stack.layer, ours, strict=True):

@@ -49,6 +49,7 @@ def attention_maps(translator: Translator, text: str, target: str | None = None)
         encoder=weights["encoder"],
         decoder=weights["decoder"],
         cross=weights["cross"],
+        position_base=translator.config.model.position_base,
         vectors={
             kind: Vectors(*(_stacked([call[part] for call in calls[kind]]) for part in range(3))) for kind in KINDS
         },

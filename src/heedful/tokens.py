@@ -1,6 +1,7 @@
 """Sentences as token ids. The special ids are part of the run format."""
 
-from collections.abc import Iterable, Sequence
+from array import array
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,17 +23,13 @@ class Sentences:
     lengths: Integers
 
     @staticmethod
-    def of(sentences: Iterable[Sequence[int]]) -> "Sentences":
-        lengths: list[int] = []
-
-        def flattened() -> Iterable[int]:
-            for sentence in sentences:
-                lengths.append(len(sentence))
-                yield from sentence
-
-        ids = np.fromiter(flattened(), dtype=np.int32)
-        counts = np.array(lengths, dtype=np.int64)
-        return Sentences(ids, counts.cumsum() - counts, counts)
+    def of(sentences: Iterable[Iterable[int]]) -> "Sentences":
+        ids, ends = array("i"), array("q", [0])
+        for sentence in sentences:
+            ids.extend(sentence)
+            ends.append(len(ids))
+        bounds = np.frombuffer(ends, dtype=np.int64)
+        return Sentences(np.frombuffer(ids, dtype=np.int32), bounds[:-1], np.diff(bounds))
 
     def __len__(self) -> int:
         return len(self.lengths)

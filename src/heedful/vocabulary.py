@@ -3,9 +3,11 @@
 import io
 import re
 import unicodedata
+from array import array
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import chain
 
 import numpy as np
 import sentencepiece
@@ -18,6 +20,7 @@ _SPACES = re.compile(r"[ \t-\r\x1c-\x1e\x85\u2028\u2029]+")  # No-break spaces a
 _FIRST_BYTE = 4  # The 256 byte pieces follow the special marks.
 _FIRST_TEXT_PIECE = _FIRST_BYTE + 256
 _SAMPLE_LINES, _SAMPLE_LINE_LENGTH = 200_000, 1_000
+_WORDS_REMEMBERED = 2**17
 
 
 def normalise(text: str) -> str:
@@ -75,7 +78,9 @@ class Vocabulary:
         return [token for tokens in spelled for token in tokens]
 
     def encode_all(self, lines: Sequence[str]) -> Sentences:
-        return Sentences.of(self.encode(normalise(line)) for line in lines)
+        # No piece reaches across a space, so a word need only be worked out once.
+        encode_word = lru_cache(_WORDS_REMEMBERED)(lambda word: array("i", self.encode(word)))
+        return Sentences.of(chain.from_iterable(map(encode_word, normalise(line).split(" "))) for line in lines)
 
     def decode(self, ids: Sequence[int]) -> str:
         return b"".join(self._bytes[token] for token in ids).decode(errors="ignore").removeprefix(" ")

@@ -21,7 +21,7 @@ def test_the_paper_preset_has_the_base_models_parameters():
 
 
 def test_positions_follow_the_papers_formula():
-    table = sinusoidal_positions(300, 8)
+    table = sinusoidal_positions(torch.arange(300), 8)
     for position, i in [(0, 0), (1, 0), (7, 2), (257, 1), (299, 3)]:
         angle = position / 10_000 ** (2 * i / 8)
         assert table[position, 2 * i : 2 * i + 2].tolist() == pytest.approx(
@@ -47,7 +47,7 @@ def torch_twin(layer, kind):
 
 def test_the_whole_model_matches_torchs_own_layers(model):
     def embedded(tokens):
-        return model.output_weight[tokens] * math.sqrt(16) + sinusoidal_positions(tokens.size(1), 16)
+        return model.output_weight[tokens] * math.sqrt(16) + sinusoidal_positions(torch.arange(tokens.size(1)), 16)
 
     memory, x = embedded(SOURCE), embedded(TARGET)
     for layer in model.encoder:

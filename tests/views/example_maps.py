@@ -38,6 +38,7 @@ def example_maps(
         source_word_of=[*source_word_of, NO_WORD],
         target_word_of=[NO_WORD, *target_word_of],
         vectors=vectors,
+        position_base=10_000,
         **weights,
     )
 

@@ -183,21 +183,25 @@ class Embedding(nn.Module):
     def __init__(self, config: ModelConfig, pieces: int) -> None:
         super().__init__()
         self.weight = nn.Parameter(torch.randn(pieces, config.d_model) / math.sqrt(config.d_model))
-        self.dropout = Dropout(config.dropout)
+        self.config, self.dropout = config, Dropout(config.dropout)
 
     def forward(self, tokens: Tensor, first_position: int = 0) -> Tensor:
-        d_model = self.weight.size(1)
-        positions = sinusoidal_positions(tokens.size(1), d_model, first_position, tokens.device)
-        return self.dropout(F.embedding(tokens, self.weight) * math.sqrt(d_model) + positions)
+        words = F.embedding(tokens, self.weight) * math.sqrt(self.config.d_model)
+        return self.dropout(words + self.positions(tokens.size(1), first_position))
+
+    def positions(self, length: int, first: int = 0) -> Tensor:
+        position = torch.arange(first, first + length, device=self.weight.device)
+        return self.config.position_scale * sinusoidal_positions(
+            position, self.config.d_model, self.config.position_base
+        )
 
 
 # 3.5 Positional encoding
 
 
-def sinusoidal_positions(length: int, d_model: int, first: int = 0, device: torch.device | None = None) -> Tensor:
+def sinusoidal_positions(position: Tensor, d_model: int, base: float = 10_000) -> Tensor:
     """[position, d_model]: PE(pos, 2i) = sin(pos / 10000^(2i/d_model)), and PE(pos, 2i+1) is the cosine."""
-    position = torch.arange(first, first + length, device=device)[:, None]
-    angle = position / 10_000 ** (torch.arange(0, d_model, 2, device=device) / d_model)
+    angle = position[:, None] / base ** (torch.arange(0, d_model, 2, device=position.device) / d_model)
     return torch.stack([angle.sin(), angle.cos()], dim=-1).flatten(1)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+import torch
 
 from heedful.attention_maps import AttentionMaps
 from heedful.errors import HeedfulError
@@ -52,7 +53,8 @@ def _sheets(maps: AttentionMaps, roles: Roles | None, heads: Sequence[Head], by_
     sheets |= {kind: every_head(maps, kind, roles, by_word) for kind in kinds_of(maps)}
     if "encoder" in maps.vectors:
         _, count, _, d_k = maps.vectors["encoder"].query.shape
-        sheets["positions"] = positions_picture(sinusoidal_positions(POSITIONS_SHOWN, count * d_k).numpy())
+        table = sinusoidal_positions(torch.arange(POSITIONS_SHOWN), count * d_k, maps.position_base)
+        sheets["positions"] = positions_picture(table.numpy())
     return sheets
 
 

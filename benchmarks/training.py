@@ -1,0 +1,160 @@
+"""Train, score and time the `heedful` command, for docs/performance.md. Needs Linux or macOS.
+
+python -m benchmarks.training [NAME ...]
+
+Without a name it measures whatever has no stored result yet.
+"""
+
+import json
+import os
+import random
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from benchmarks.record import RESULTS, machine, save
+from heedful.corpus import Corpus, read_corpus
+
+Result = dict[str, Any]
+HEEDFUL = [sys.executable, "-m", "heedful"]
+DATA = Path(os.environ.get("HEEDFUL_DATA", "."))
+
+
+def timed(*words: object, first_update: Path | None = None) -> Result:
+    """Wall seconds and peak memory of a whole process."""
+    started, result = time.perf_counter(), {}
+    child = subprocess.Popen([str(word) for word in words], stdout=subprocess.DEVNULL)
+    while first_update and not (first_update.exists() and first_update.stat().st_size):
+        if child.poll() is not None:
+            raise subprocess.CalledProcessError(child.returncode, child.args)
+        time.sleep(0.05)
+        result["first_update_seconds"] = round(time.perf_counter() - started, 1)
+    _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        raise subprocess.CalledProcessError(status, child.args)
+    gigabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+    return result | {"seconds": round(time.perf_counter() - started, 2), "peak_gigabytes": round(gigabytes, 2)}
+
+
+def output(*words: object) -> str:
+    return subprocess.run([*HEEDFUL, *map(str, words)], stdout=subprocess.PIPE, check=True, encoding="utf-8").stdout
+
+
+def evaluated(corpus: object, run: object, *options: str) -> Result:
+    return dict(json.loads(output("evaluate", corpus, "--model", run, "--json", *options)))
+
+
+def trained(run: Path, *words: object) -> Result:
+    result = timed(*HEEDFUL, "train", *words, "--out", run, first_update=run / "metrics.jsonl")
+    lines = [json.loads(line) for line in (run / "metrics.jsonl").read_text().splitlines()]
+    last = lines[-1]
+    result |= {"steps": last["step"], "tokens_a_second": round(last["tokens"] / last["seconds"])}
+    return result | {"first_loss": lines[0]["loss"], "last_loss": last["loss"], "dev_bleu": last["dev_bleu"]}
+
+
+def written(corpus: Corpus, path: Path) -> Path:
+    pairs = zip(corpus.sources, corpus.targets, strict=True)
+    path.write_text("".join(json.dumps({"en": source, "de": target}) + "\n" for source, target in pairs))
+    return path
+
+
+def quick(minutes: int, work: Path) -> Result:
+    return trained(work / "run", "multi30k", "--minutes", minutes) | evaluated("multi30k:test2016", work / "run")
+
+
+def paper_small(work: Path) -> Result:
+    """Its run is kept, for benchmarks.heads."""
+    run = Path("runs/paper-small")
+    if run.exists():
+        sys.exit(f"Move {run} away first.")
+    result = trained(run, "multi30k", "--preset", "paper-small") | evaluated("multi30k:test2016", run)
+    sample = written(read_corpus("multi30k:train").select(range(0, 29_000, 10)), work / "sample.jsonl")
+    return result | {"training_nll": evaluated(sample, run, "--beam=1")["nll"]}
+
+
+def copy(work: Path) -> Result:
+    result, sequences = trained(work / "run", "copy", "--steps", 600), read_corpus("copy:test").sources
+    copies = output("translate", *sequences, "--model", work / "run").splitlines()
+    return result | {"exact": statistics.mean(a == b for a, b in zip(copies, sequences, strict=True))}
+
+
+def paper(work: Path) -> Result:
+    """The base model, with its own passes of 2,500 tokens. A smaller batch and warm-up let minutes show a trend."""
+    dev = written(read_corpus("multi30k:val").select(range(20)), work / "dev.jsonl")
+    changes = "train.batch_tokens=5000", "train.warmup_steps=400", "train.validations=1"
+    words = "multi30k", "--dev", dev, "--preset=paper", "--steps=10", *(f"--set={change}" for change in changes)
+    return trained(work / "run", *words)
+
+
+def other_corpus(folder: str, dev: str, pair: str, work: Path) -> Result:
+    result = trained(work / "run", DATA / folder / "train", "--dev", DATA / folder / dev, "--pair", pair)
+    return result | evaluated(DATA / folder / "test", work / "run")
+
+
+def fine_tuning(work: Path) -> Result:
+    """A sentence and all its translations fall on one side of the split."""
+    corpus = read_corpus(str(DATA / "formats" / "tatoeba-en-de.txt"))
+    distinct = sorted(set(corpus.sources))
+    held_out = set(random.Random(0).sample(distinct, len(distinct) // 5))
+    rows = {side: [row for row, text in enumerate(corpus.sources) if (text in held_out) == side] for side in (0, 1)}
+    train, test = (written(corpus.select(rows[side]), work / f"{side}.jsonl") for side in (0, 1))
+    result: Result = {"training_pairs": len(rows[0]), "bundled": evaluated(test, "bundled")}
+    for name, options in (("from nothing", []), ("fine-tuned", ["--init=bundled"])):
+        result[name] = trained(work / name, train, "--steps=200", *options) | evaluated(test, work / name)
+    return result
+
+
+def start_up(work: Path) -> Result:
+    commands = {
+        "help": [*HEEDFUL, "--help"],
+        "import_torch": [sys.executable, "-c", "import torch"],
+        "one_sentence": [*HEEDFUL, "translate", "A dog runs."],
+    }
+    return {name: statistics.median(timed(*words)["seconds"] for _ in range(5)) for name, words in commands.items()}
+
+
+def many_lines(work: Path) -> Result:
+    lines, result = read_corpus("multi30k:val").sources[:1_000], {}
+    for times in (1, 10):
+        (work / "lines").write_text("\n".join(lines * times), encoding="utf-8")
+        result[f"{1_000 * times} lines"] = timed(*HEEDFUL, "translate", "-i", work / "lines")
+    return result
+
+
+MEASURES: dict[str, Callable[[Path], Result]] = {
+    **{f"minutes-{minutes}": partial(quick, minutes) for minutes in (1, 3, 10)},
+    "paper-small": paper_small,
+    "copy": copy,
+    "paper": paper,
+    "iwslt14-sample": partial(other_corpus, "iwslt14-sample", "valid", "en-de"),
+    "mafand-en-swa": partial(other_corpus, "mafand-en-swa", "dev", "en-swa"),
+    "fine-tuning": fine_tuning,
+    "start-up": start_up,
+    "many-lines": many_lines,
+}
+
+
+def stored() -> dict[str, Result]:
+    path = RESULTS / "training.json"
+    return dict(json.loads(path.read_text("utf-8"))) if path.exists() else {}
+
+
+def main() -> None:
+    names = sys.argv[1:] or [name for name in MEASURES if name not in stored()]
+    if not MEASURES.keys() >= set(names):
+        sys.exit(f"{__doc__}\nNames: {', '.join(MEASURES)}")
+    for name in names:
+        with tempfile.TemporaryDirectory() as work:
+            result = MEASURES[name](Path(work)) | {"machine": machine()}
+        save("training", stored() | {name: result})
+        print(name, json.dumps(result, indent=2), flush=True)
+
+
+if __name__ == "__main__":
+    main()
