@@ -50,7 +50,7 @@ def set_up() -> None:
     install = "-m", "pip", "install", "--quiet"
     # On Linux the default PyTorch brings gigabytes of CUDA.
     if platform.system() == "Linux" and not shutil.which("nvidia-smi"):
-        sources = [], ["--extra-index-url", "https://download.pytorch.org/whl/cpu"]
+        sources = (), ("--extra-index-url", "https://download.pytorch.org/whl/cpu")
         if not any(succeeds(*install, f"{TORCH}+cpu", *source, quiet=True) for source in sources):
             print("PyTorch's CPU build cannot be had, so the larger default build is installed.", file=sys.stderr)
     run(*install, "--editable", ".[test]")

@@ -1,12 +1,9 @@
 """Time `heedful attention` on a 30-word sentence, and its page in Chromium. Exits 1 if either median is too slow.
 
-python benchmarks/attention_speed.py [--model RUN]
+python -m benchmarks.attention_speed [--model RUN]
 """
 
 import argparse
-import json
-import os
-import platform
 import shutil
 import statistics
 import subprocess
@@ -18,12 +15,13 @@ from pathlib import Path
 import numpy as np
 from playwright.sync_api import sync_playwright
 
+from benchmarks.record import machine, save
+
 SENTENCE = (
     "A young woman in a red jacket and two small children are walking their dog along a busy street "
     "while an old man sells fresh fruit from a wooden cart."
 )
 LIMITS = {"command": 10.0, "page": 1.0}  # Seconds.
-RESULT = Path(__file__).parent / "results" / "attention_speed.json"
 PAINTED = "() => new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))"
 
 
@@ -46,12 +44,6 @@ def time_page(chromium: str, file: Path) -> float:
         return time.perf_counter() - start
 
 
-def processor() -> str:
-    table = Path("/proc/cpuinfo")
-    lines = table.read_text().splitlines() if table.exists() else []
-    return next((line.partition(": ")[2] for line in lines if line.startswith("model name")), platform.machine())
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="bundled")
@@ -71,13 +63,12 @@ def main() -> None:
         "words": len(SENTENCE.split()),
         "shapes": shapes,
         "page_bytes": page_bytes,
-        "hardware": f"{processor()}, {os.cpu_count()} cores",
+        "machine": machine(),
         "seconds": {name: [round(each, 3) for each in times] for name, times in seconds.items()},
         "median_seconds": medians,
         "limit_seconds": LIMITS,
     }
-    RESULT.parent.mkdir(exist_ok=True)
-    RESULT.write_text(json.dumps(result, indent=2) + "\n")
+    save("attention_speed", result)
     for name, limit in LIMITS.items():
         print(f"{name}: {medians[name]:.2f} s (limit {limit:g} s)")
     sys.exit(any(medians[name] >= limit for name, limit in LIMITS.items()))

@@ -1,6 +1,6 @@
 """Measure heads against syntax, position, masking and gold word links, and print the tables of docs/heads.md.
 
-HEEDFUL_DATA=FOLDER python benchmarks/heads.py bundled=bundled paper-small=runs/paper-small
+HEEDFUL_DATA=FOLDER python -m benchmarks.heads bundled=bundled paper-small=runs/paper-small
 """
 
 import argparse

@@ -1,13 +1,11 @@
 """Time and peak memory for loading and encoding a million generated pairs. The targets are two minutes and 1.5 GB.
 
-python benchmarks/large_corpus.py [--pairs N] [--out FILE.json]
+python -m benchmarks.large_corpus [--pairs N]
 """
 
 import argparse
 import json
 import multiprocessing
-import os
-import platform
 import resource
 import sys
 import tempfile
@@ -17,6 +15,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.record import machine, save
 from heedful.corpus import read_training_data
 from heedful.vocabulary import Vocabulary
 
@@ -72,33 +71,18 @@ def measure(prefix: Path) -> dict[str, object]:
     }
 
 
-def describe_machine() -> dict[str, object]:
-    cpuinfo = Path("/proc/cpuinfo")
-    lines = cpuinfo.read_text().splitlines() if cpuinfo.exists() else []
-    names = (line.partition(": ")[2] for line in lines if line.startswith("model name"))
-    return {
-        "processor": next(names, platform.processor()),
-        "cores": os.cpu_count(),
-        "load_average": round(os.getloadavg()[0], 1),
-        "python": platform.python_version(),
-    }
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pairs", type=int, default=1_000_000)
-    parser.add_argument("--out", type=Path, default=Path(__file__).parent / "results" / "large_corpus.json")
     arguments = parser.parse_args()
     # A fresh process does the measured work, so that generating the text does not count towards its peak.
     fresh = multiprocessing.get_context("spawn")
     with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(1, fresh) as process:
         prefix = Path(folder, "generated")
         write_corpus(prefix, arguments.pairs)
-        result = {**process.submit(measure, prefix).result(), "synthetic": True, "machine": describe_machine()}
-    text = json.dumps(result, indent=2)
-    arguments.out.parent.mkdir(parents=True, exist_ok=True)
-    arguments.out.write_text(text + "\n", encoding="utf-8")
-    print(text)
+        result = {**process.submit(measure, prefix).result(), "synthetic": True, "machine": machine()}
+    save("large_corpus", result)
+    print(json.dumps(result, indent=2))
 
 
 if __name__ == "__main__":

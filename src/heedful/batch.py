@@ -1,5 +1,6 @@
 """Padded batches of sentence pairs, and the grouping that keeps padding small."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,9 @@ import torch
 from torch import Tensor
 
 from heedful.tokens import END, PAD, START, Integers, Sentences
+
+# The bf16 library compiles and keeps a kernel for each shape that it meets. Round numbers of rows make for few shapes.
+_ROW_MULTIPLE, _FEWEST_ROUNDED = 4, 16
 
 
 @dataclass(frozen=True)
@@ -31,11 +35,21 @@ def group_by_length(source_lengths: Integers, target_lengths: Integers, tokens: 
     Neither side's padded table passes twice that. A pair that is over the budget by itself gets a group of its own.
     """
     order = np.lexsort((source_lengths, target_lengths))
-    sizes = zip((source_lengths[order] + 1).tolist(), (target_lengths[order] + 1).tolist(), strict=True)
-    cuts, first, real, widest = [], 0, 0, 0
-    for index, (source, target) in enumerate(sizes):
-        real, widest = real + target, max(widest, source, target)
-        if index > first and (real > tokens or widest * (index - first + 1) > 2 * tokens):
-            cuts.append(index)
-            first, real, widest = index, target, max(source, target)
-    return np.split(order, cuts) if len(order) else []
+    real = np.concatenate([[0], (target_lengths[order] + 1).cumsum()])
+    widths = np.maximum(source_lengths, target_lengths)[order] + 1
+    groups, first = [], 0
+    while first < len(order):
+        widest = np.maximum.accumulate(widths[first : np.searchsorted(real, real[first] + tokens, "right") - 1])
+        rows = max(1, int((widest * np.arange(1, len(widest) + 1) <= 2 * tokens).sum()))
+        if rows >= _FEWEST_ROUNDED and first + rows < len(order):
+            rows -= rows % _ROW_MULTIPLE
+        groups.append(order[first : first + rows])
+        first += rows
+    return groups
+
+
+def split_rows(rows: Integers, parts: int) -> list[Integers]:
+    """At most `parts` runs of neighbours. The earlier ones, whose sentences are shorter, take what is left over."""
+    unit = _ROW_MULTIPLE if len(rows) >= max(_FEWEST_ROUNDED, 2 * _ROW_MULTIPLE * parts) else 1
+    units, parts = math.ceil(len(rows) / unit), min(parts, len(rows))
+    return np.split(rows, [unit * math.ceil(units * part / parts) for part in range(1, parts)])

@@ -9,7 +9,7 @@ import tomllib
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
-from typing import Any, Literal, get_args, get_origin
+from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 from heedful.errors import HeedfulError
 
@@ -33,7 +33,6 @@ class ModelConfig:
     norm: Literal["post", "pre"] = "post"
     position_base: float = bounded(10_000.0, 1)
     position_scale: float = bounded(1.0, 0)
-    init: Literal["xavier", "zero-output"] = "xavier"
 
 
 @dataclass(frozen=True)
@@ -60,15 +59,15 @@ class TrainConfig:
     adam_rate: float = bounded(0.003, 0)
     warmup_share: float = bounded(0.05, 0, 1)
     decay_share: float = bounded(0.7, 0, 1)
-    ramp_epochs: float = bounded(0.0, 0)
+    clean_epochs: int = bounded(0, 0)
+    ramp_epochs: int = bounded(1, 1)
     split_pieces: float = bounded(0.0, 0, 1)
-    both_ways_epochs: int = bounded(0, 0)
     average_checkpoints: int = bounded(5, 1, 51)
     validations: int = bounded(5, 1)
 
     def ramp(self, epochs: float) -> float:
         """The share of its full strength that noise has by now. Until data repeats there is nothing to overfit."""
-        return min(1.0, int(epochs) / self.ramp_epochs) if self.ramp_epochs else 1.0
+        return min(1.0, max(0, int(epochs) + 1 - self.clean_epochs) / self.ramp_epochs)
 
 
 @dataclass(frozen=True)
@@ -90,12 +89,12 @@ class Config:
 
     @staticmethod
     def from_settings(settings: Mapping[str, object]) -> "Config":
-        sections: dict[str, dict[str, Any]] = {section.name: {} for section in fields(Config)}
+        sections: dict[str, dict[str, Any]] = {section: {} for section in _SECTIONS}
         for key, value in settings.items():
             checked = _checked(key, value)
             section, name = key.split(".")
             sections[section][name] = checked
-        config = Config(**{part.name: type(part.default)(**sections[part.name]) for part in fields(Config)})
+        config = Config(**{section: kind(**sections[section]) for section, kind in _SECTIONS.items()})
         if config.model.d_model % config.model.heads or config.model.d_model % 2:
             raise HeedfulError(
                 f"model.d_model ({config.model.d_model}) must be even and a multiple of "
@@ -106,11 +105,8 @@ class Config:
         return config
 
 
-_SETTINGS = {
-    f"{section.name}.{setting.name}": setting
-    for section in fields(Config)
-    for setting in fields(section.default)  # type: ignore[arg-type]
-}
+_SECTIONS = get_type_hints(Config)
+_SETTINGS = {f"{section}.{setting.name}": setting for section, kind in _SECTIONS.items() for setting in fields(kind)}
 
 # Settings that mean something only while another has a certain value.
 _NEEDS = {
@@ -131,9 +127,9 @@ def merged(base: Mapping[str, object], changes: Mapping[str, object]) -> dict[st
 def override(base: Mapping[str, object], changes: Mapping[str, object]) -> Config:
     """Apply a user's changes to `base`, refusing any that would have no effect."""
     config = Config.from_settings(merged(base, changes))
-    settings = config.settings()
+    settings, unchanged = config.settings(), Config.from_settings(base).settings()
     for key, (switch, needed) in _NEEDS.items():
-        if key in changes and settings[switch] != needed:
+        if settings[key] != unchanged[key] and settings[switch] != needed:
             raise HeedfulError(f"{key} has no effect with {switch}={settings[switch]}. Set {switch}={needed} too.")
     return config
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -112,9 +112,13 @@ class Run:
             return _read_checkpoint(path)
 
     def metrics(self) -> list[dict[str, float]]:
-        """A last line that a kill cut short is left out."""
+        """Lines that a kill or a power cut has spoiled are left out: they must not stop a run from resuming."""
+        lines = []
         with self._reading(_METRICS) as path:
-            return [json.loads(line) for line in path.read_bytes().split(b"\n")[:-1]] if path.exists() else []
+            for line in path.read_bytes().splitlines() if path.exists() else []:
+                with suppress(ValueError):
+                    lines.append(json.loads(line))
+        return lines
 
     @contextmanager
     def held(self) -> Iterator[None]:

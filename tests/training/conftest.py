@@ -6,7 +6,12 @@ import heedful
 
 @pytest.fixture
 def recipe(tiny_settings):
-    return tiny_settings | {"train.batch_tokens": 150, "train.validations": 1, "train.ramp_epochs": 0}
+    return tiny_settings | {
+        "train.batch_tokens": 150,
+        "train.validations": 1,
+        "train.clean_epochs": 0,
+        "train.ramp_epochs": 1,
+    }
 
 
 @pytest.fixture

@@ -136,7 +136,7 @@ def test_the_final_weights_are_the_mean_of_the_last_checkpoints(train):
     torch.testing.assert_close(averaged, {name: (last[0][name] + last[1][name]) / 2 for name in averaged})
 
 
-def test_a_budget_in_minutes_includes_validation(train, monkeypatch, tmp_path):
+def test_a_budget_in_minutes_includes_validation_and_skips_what_it_cannot_afford(train, monkeypatch, tmp_path):
     class Clock:
         now = 0.0
 
@@ -153,7 +153,7 @@ def test_a_budget_in_minutes_includes_validation(train, monkeypatch, tmp_path):
     monkeypatch.setattr(Translation, "validate", lambda _: clock.passes(5, {"dev_bleu": 0.0}))
     train(settings={"train.validations": 3}, steps=None, minutes=1)
     last = Run(tmp_path / "run").metrics()[-1]
-    assert (last["seconds"], last["step"]) == (60, 45)
+    assert (last["seconds"], last["step"]) == (60, 50)
 
 
 def test_validation_keeps_to_the_token_budget(train, monkeypatch, toy_corpus):

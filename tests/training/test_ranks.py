@@ -61,7 +61,7 @@ def test_an_early_stop_and_a_killed_rank_both_end_the_job_and_it_resumes(train, 
 
     ranks = started_ranks(words, run, step=stopped_at + 10)
     ranks[1].kill()
-    message = [rank.communicate(timeout=60)[1] for rank in ranks][0]
+    (_, message), _ = [rank.communicate(timeout=60) for rank in ranks]
     assert ranks[0].returncode == 2
     assert b"Lost contact with another rank" in message
 

@@ -24,7 +24,7 @@ def main() -> None:
     logger.propagate = False
     _keep_freed_memory()
     # The bf16 library compiles a kernel for each shape of batch, and by default forgets all but 1,024 of them.
-    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "8192")
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "2048")
     try:
         try:
             app(prog_name="heedful")

@@ -8,8 +8,8 @@ from heedful.cli.align import align
 from heedful.cli.attention import attention
 from heedful.cli.corpus import corpus
 from heedful.cli.evaluate import evaluate, score
-from heedful.cli.heads import heads
 from heedful.cli.export import export
+from heedful.cli.heads import heads
 from heedful.cli.train import train
 from heedful.cli.translate import translate
 

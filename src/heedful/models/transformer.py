@@ -144,7 +144,7 @@ class MultiHeadAttention(nn.Module):
         self.d_k = config.d_model // config.heads
         self.w_q = linear(config.d_model, config.d_model)
         self.w_kv = linear(config.d_model, 2 * config.d_model)
-        self.w_o = linear(config.d_model, config.d_model, zero=config.init == "zero-output")
+        self.w_o = linear(config.d_model, config.d_model)
         self.attention = ScaledDotProductAttention()
 
     def keys_values(self, x: Tensor) -> KeysValues:
@@ -168,7 +168,7 @@ class FeedForward(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         self.w_1 = linear(config.d_model, config.d_ff)
-        self.w_2 = linear(config.d_ff, config.d_model, zero=config.init == "zero-output")
+        self.w_2 = linear(config.d_ff, config.d_model)
 
     def forward(self, x: Tensor) -> Tensor:
         return self.w_2(self.w_1(x).relu())
@@ -213,9 +213,8 @@ class Dropout(nn.Dropout):
         return fast_dropout(input, self.p) if self.training else input
 
 
-def linear(inputs: int, outputs: int, zero: bool = False) -> nn.Linear:
-    """Glorot's uniform weights. With `zero`, the sublayer that ends in this layer starts as the identity."""
+def linear(inputs: int, outputs: int) -> nn.Linear:
     layer = nn.Linear(inputs, outputs)
-    nn.init.xavier_uniform_(layer.weight, gain=0.0 if zero else 1.0)
+    nn.init.xavier_uniform_(layer.weight)
     nn.init.zeros_(layer.bias)
     return layer

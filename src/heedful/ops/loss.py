@@ -26,7 +26,7 @@ def fused_loss(hidden: Tensor, weight: Tensor, targets: Tensor, smoothing: float
     device = hidden.device.type
     dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else hidden.dtype
     with torch.autocast(device, enabled=False):
-        loss, nll = _FusedLoss.apply(hidden, weight, targets, smoothing, dtype)
+        loss, nll = _FusedLoss.apply(hidden, weight, targets, smoothing, dtype)  # type: ignore[no-untyped-call]
     return loss, nll
 
 

@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 SECONDS_BETWEEN_CHECKPOINTS = 30.0
 _STEPS_BETWEEN_LINES, _SECONDS_BETWEEN_LINES = 10, 2.0
 _MOST_FAILURES_IN_A_ROW = 10
+_VALIDATION_SHARE = 0.03
 
 
 @dataclass
@@ -39,7 +40,8 @@ class Progress:
     tokens: int = 0
     epoch: int = 0
     batch: int = 0
-    validations: int = 0
+    stage: int = 0  # How many of the times set for validation have passed.
+    validation_total: float = 0.0  # Seconds.
     validation_seconds: float = 0.0  # How long the latest took: the budget keeps that much for the last.
     averaged: int = 0
 
@@ -72,11 +74,11 @@ class Trainer:
                 progress.seconds, stopping = self.workers.from_leader((time.monotonic() - self.began, stop.is_set()))
                 used = self._used()
                 self._average(used)
-                validating = int(used * self.config.train.validations) > progress.validations
+                validating = self._validation_due(used)
                 saving = stopping or progress.seconds - saved_at >= SECONDS_BETWEEN_CHECKPOINTS
                 due = progress.step % _STEPS_BETWEEN_LINES == 0 or progress.seconds - logged_at > _SECONDS_BETWEEN_LINES
                 if (validating or saving or due) and self.unlogged:
-                    logged_at, line = progress.seconds, self._line(self._validate(used) if validating else {})
+                    logged_at, line = progress.seconds, self._line(self._validate() if validating else {})
                     if leads:
                         self.run.log(line)
                         shown.show(line, used)
@@ -132,13 +134,20 @@ class Trainer:
             if used == 1:
                 self.optimiser.weights.copy_(self.state["sum"] / due)
 
-    def _validate(self, used: float) -> dict[str, float]:
+    def _validation_due(self, used: float) -> bool:
+        """At even stages of the budget. A short budget in minutes skips those that it cannot afford."""
+        recipe, progress = self.config.train, self.progress
+        earlier, progress.stage = progress.stage, int(used * recipe.validations)
+        affordable = recipe.steps > 0 or progress.validation_total <= _VALIDATION_SHARE * progress.seconds
+        return used == 1 or (progress.stage > earlier and affordable)
+
+    def _validate(self) -> dict[str, float]:
         progress = self.progress
         scores = self.task.eval().validate() if self.workers.leads else {}
         self.task.train()
         seconds = self.workers.from_leader(time.monotonic() - self.began)
         progress.validation_seconds, progress.seconds = seconds - progress.seconds, seconds
-        progress.validations = int(used * self.config.train.validations)
+        progress.validation_total += progress.validation_seconds
         return scores
 
     def _line(self, scores: dict[str, float]) -> dict[str, float]:

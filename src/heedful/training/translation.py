@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
-from heedful.batch import Batch, group_by_length
+from heedful.batch import Batch, group_by_length, split_rows
 from heedful.corpus import Corpus
 from heedful.metrics import Scorer
 from heedful.ops.loss import fused_loss
@@ -49,8 +49,7 @@ class Translation(Task[Pairs]):
                 tokens = int(targets.lengths[rows].sum()) + len(rows)
                 passes = workers * math.ceil(tokens / self.recipe.pass_tokens / workers)
                 # Rows are in order of length, so a pass of neighbours has less padding than the whole.
-                parts = np.array_split(rows, min(passes, len(rows)))
-                data = [(sources.select(part), targets.select(part)) for part in parts]
+                data = [(sources.select(part), targets.select(part)) for part in split_rows(rows, passes)]
                 yield Update(data, tokens, epoch + index / len(groups), (epoch, index + 1))
 
     def validate(self) -> dict[str, float]:
@@ -68,8 +67,6 @@ class Translation(Task[Pairs]):
             halves = self.translator.vocabulary.halves
             sides = split_pieces(sides[0], halves, rate, generator), split_pieces(sides[1], halves, rate, generator)
         order = generator.permutation(len(sides[0]))
-        if epoch < self.recipe.both_ways_epochs and epoch % 2:
-            sides = sides[1], sides[0]
         return sides[0].select(order), sides[1].select(order)
 
 
