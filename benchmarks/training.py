@@ -20,6 +20,7 @@ from typing import Any
 
 from benchmarks.record import RESULTS, machine, save
 from heedful.corpus import Corpus, read_corpus
+from heedful.metrics import Scorer
 
 Result = dict[str, Any]
 HEEDFUL = [sys.executable, "-m", "heedful"]
@@ -64,15 +65,21 @@ def written(corpus: Corpus, path: Path) -> Path:
     return path
 
 
+def kept(name: str) -> Path:
+    """A run folder that outlives this benchmark, for benchmarks.heads."""
+    run = Path("runs", name)
+    if run.exists():
+        sys.exit(f"Move {run} away first.")
+    return run
+
+
 def quick(minutes: int, work: Path) -> Result:
-    return trained(work / "run", "multi30k", "--minutes", minutes) | evaluated("multi30k:test2016", work / "run")
+    run = kept(f"minutes-{minutes}")
+    return trained(run, "multi30k", "--minutes", minutes) | evaluated("multi30k:test2016", run)
 
 
 def paper_small(work: Path) -> Result:
-    """Its run is kept, for benchmarks.heads."""
-    run = Path("runs/paper-small")
-    if run.exists():
-        sys.exit(f"Move {run} away first.")
+    run = kept("paper-small")
     result = trained(run, "multi30k", "--preset", "paper-small") | evaluated("multi30k:test2016", run)
     sample = written(read_corpus("multi30k:train").select(range(0, 29_000, 10)), work / "sample.jsonl")
     return result | {"training_nll": evaluated(sample, run, "--beam=1")["nll"]}
@@ -127,6 +134,26 @@ def many_lines(work: Path) -> Result:
     return result
 
 
+def exported(work: Path) -> Result:
+    """The bundled model's greedy translations of test2016, beside those of its exports."""
+    import ctranslate2
+    import sentencepiece
+
+    corpus = read_corpus("multi30k:test2016")
+    ours, scorer = output("translate", "--beam=1", "--", *corpus.sources).splitlines(), Scorer(corpus.targets)
+    result: Result = {"heedful": {"bleu": scorer.bleu(ours)}}
+    for quantize in ("float32", "int8"):
+        output("export", "bundled", "--out", work / quantize, "--quantize", quantize)
+        pieces = sentencepiece.SentencePieceProcessor(str(work / quantize / "sentencepiece.model"))
+        server, started = ctranslate2.Translator(str(work / quantize), intra_threads=2), time.perf_counter()
+        found = server.translate_batch(pieces.encode(corpus.sources, out_type=str), beam_size=1, max_batch_size=64)
+        speed = round(len(corpus) / (time.perf_counter() - started))
+        theirs = [pieces.decode(each.hypotheses[0]) for each in found]
+        same = sum(a == b for a, b in zip(ours, theirs, strict=True))
+        result[quantize] = {"bleu": scorer.bleu(theirs), "same_lines": same, "sentences_a_second": speed}
+    return result
+
+
 MEASURES: dict[str, Callable[[Path], Result]] = {
     **{f"minutes-{minutes}": partial(quick, minutes) for minutes in (1, 3, 10)},
     "paper-small": paper_small,
@@ -135,6 +162,8 @@ MEASURES: dict[str, Callable[[Path], Result]] = {
     "iwslt14-sample": partial(other_corpus, "iwslt14-sample", "valid", "en-de"),
     "mafand-en-swa": partial(other_corpus, "mafand-en-swa", "dev", "en-swa"),
     "fine-tuning": fine_tuning,
+    "bundled": lambda _: {split: evaluated(f"multi30k:{split}", "bundled") for split in ("val", "test2016")},
+    "export": exported,
     "start-up": start_up,
     "many-lines": many_lines,
 }

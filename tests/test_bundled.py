@@ -47,6 +47,11 @@ def test_a_missing_full_stop_changes_no_word(bundled):
     assert bundled.translate(sentence).rstrip(".") == bundled.translate(f"{sentence}.").rstrip(".")
 
 
+@pytest.mark.parametrize("text", ["Hello", "A DOG RUNS IN THE PARK."])
+def test_attention_shows_the_translation_that_translate_gives(bundled, text):
+    assert bundled.attention(text).target.upper() == bundled.translate(text).upper()
+
+
 def test_every_sentence_on_a_line_is_translated(bundled):
     sentences = ["A dog runs.", "Two children play in the snow!", "Mr. Smith is reading a book."]
     assert bundled.translate(" ".join(sentences)) == " ".join(bundled.translate(sentences))

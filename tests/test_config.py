@@ -25,6 +25,13 @@ def test_a_bad_setting_is_named(changes, message):
         override(preset_settings("quick"), changes)
 
 
+def test_dropout_that_is_asked_for_starts_at_once_unless_a_ramp_is_asked_for_too():
+    quick = preset_settings("quick")
+    assert override(quick, {}).train.ramp(0) == 0
+    assert override(quick, {"model.dropout": 0.3}).train.ramp(0) == 1
+    assert override(quick, {"model.dropout": 0.3, "train.ramp_epochs": 4}).train.ramp(1.5) == 0.5
+
+
 def test_a_budget_in_steps_replaces_the_presets_minutes():
     recipe = override(preset_settings("quick"), {"train.steps": "7", "train.optimizer": " Adam"}).train
     assert (recipe.steps, recipe.minutes, recipe.optimizer) == (7, 0, "adam")

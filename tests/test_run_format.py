@@ -36,7 +36,8 @@ def test_a_finished_run_of_format_1_translates(finished):
 def test_an_unfinished_run_of_format_1_resumes(unfinished, caplog):
     assert resume(unfinished).translate(SEQUENCES) == SEQUENCES
     assert "from step 590" in caplog.text
-    assert Run(unfinished).metrics()[:-1] == Run(STORED / "unfinished").metrics()
+    earlier = [line for line in Run(unfinished).metrics() if line["step"] <= 590]
+    assert earlier == Run(STORED / "unfinished").metrics()
 
 
 def edit(path, **changes):

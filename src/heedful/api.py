@@ -1,5 +1,6 @@
-"""The public Python API. `docs/reference.md` describes it."""
+"""The public Python API. `docs/translating.md` describes it."""
 
+import json
 import logging
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, overload
 from heedful.atomic import write_whole
 from heedful.attention_maps import AttentionMaps
 from heedful.config import merged, read_settings
-from heedful.corpus import Corpus, read_corpus, read_training_data
+from heedful.corpus import Corpus, read_training_data
 from heedful.errors import HeedfulError
 from heedful.inspection import attention_maps
 from heedful.run import BUNDLED, Run
@@ -69,10 +70,7 @@ class Model:
         """`bleu`, `chrf`, `signature` and `nll` on a corpus, and how many `pairs` were scored."""
         from heedful.metrics import Scorer
 
-        whole = read_corpus(_spec(corpus), pair=pair or "-".join(self._translator.description.pair), encoding=encoding)
-        _credit(whole)
-        if whole.tokenised != self._translator.description.tokenised and whole.credit:
-            log.warning("Of this model and %s, one is for tokenised text and one is not: expect less.", whole.name)
+        whole = self._translator.read(_spec(corpus), pair, encoding)
         scored = whole.without_empty_sides()
         if len(scored) < len(whole):
             log.warning("Left out %d of %d pairs, for an empty side.", len(whole) - len(scored), len(whole))
@@ -135,8 +133,10 @@ def train(
     if pair is None and start:
         pair = "-".join(start.description.pair)
     data = read_training_data(_spec(corpus), dev=None if dev is None else _spec(dev), pair=pair, encoding=encoding)
-    _credit(data.train)
-    if task := Job(data, recipe, run, runtime.start(training=True), start).train():
+    if data.train.credit:
+        log.info("Data: %s.", data.train.credit)
+    request = json.dumps([preset.lower(), {key: str(value) for key, value in changes.items()}], sort_keys=True)
+    if task := Job(data, recipe, request, run, runtime.start(training=True), start).train():
         _leave_summary(run, Translator.load(run.folder, runtime), task.dev)
     return load(run.folder, device=device, precision=precision) if run.finished else None
 
@@ -144,11 +144,6 @@ def train(
 def _spec(corpus: str | Path) -> str:
     """A Path is always a file, even if it is spelled like a named corpus."""
     return f"./{corpus}" if isinstance(corpus, Path) and len(corpus.parts) == 1 else str(corpus)
-
-
-def _credit(corpus: Corpus) -> None:
-    if corpus.credit:
-        log.info("Data: %s.", corpus.credit)
 
 
 def _leave_summary(run: Run, translator: Translator, dev: Corpus) -> None:

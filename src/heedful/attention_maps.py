@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 Kind = Literal["encoder", "decoder", "cross"]
 KINDS: tuple[Kind, ...] = ("encoder", "decoder", "cross")
+MAX_SHOWN = 256  # Pieces a side, with the start or end mark. The weights grow with the square of this.
 NO_WORD = -1  # The word index of the start and end marks.
 
 

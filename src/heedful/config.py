@@ -126,6 +126,9 @@ def merged(base: Mapping[str, object], changes: Mapping[str, object]) -> dict[st
 
 def override(base: Mapping[str, object], changes: Mapping[str, object]) -> Config:
     """Apply a user's changes to `base`, refusing any that would have no effect."""
+    if changes.keys() & {"model.dropout", "train.split_pieces"}:
+        # Noise that is asked for starts at once: a short run might never reach the end of a preset's ramp.
+        changes = {"train.clean_epochs": 0, "train.ramp_epochs": 1, **changes}
     config = Config.from_settings(merged(base, changes))
     settings, unchanged = config.settings(), Config.from_settings(base).settings()
     for key, (switch, needed) in _NEEDS.items():

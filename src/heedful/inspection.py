@@ -1,5 +1,6 @@
 """Run one sentence pair through a translator, and keep what its heads did."""
 
+import logging
 import re
 from bisect import bisect_right
 from collections.abc import Sequence
@@ -10,7 +11,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from heedful.attention_maps import KINDS, NO_WORD, AttentionMaps, Vectors
+from heedful.attention_maps import KINDS, MAX_SHOWN, NO_WORD, AttentionMaps, Vectors
 from heedful.corpus import is_blank
 from heedful.errors import HeedfulError
 from heedful.observe import record
@@ -18,7 +19,8 @@ from heedful.tokens import END, START
 from heedful.translator import Translator
 from heedful.vocabulary import Vocabulary, normalise
 
-MAX_SHOWN = 256  # Pieces a side, with the mark at the start or end.
+log = logging.getLogger(__name__)
+
 _WORD = re.compile(r"[^\W_]+(?:['’-][^\W_]+)*|\S")
 
 
@@ -28,7 +30,13 @@ def attention_maps(translator: Translator, text: str, target: str | None = None)
     vocabulary = translator.vocabulary
     source = _pieces(vocabulary, text, "text")
     if target is None:
-        written = translator.search([source], translator.config.search.beam)[0][0][: MAX_SHOWN - 1]
+        first, *others = translator.segments(text)
+        if others:
+            log.warning("`translate` would take this text in %d parts. Here it is read as one.", 1 + len(others))
+        elif first.shouted:
+            log.warning("The model reads this text in lower case.")
+            source = first.pieces
+        written = translator.search_without_loops([source], translator.config.search.beam)[0][0][: MAX_SHOWN - 1]
     else:
         written = _pieces(vocabulary, target, "target")
     inputs = [torch.tensor([ids], device=translator.backend.device) for ids in ([*source, END], [START, *written])]

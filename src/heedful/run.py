@@ -126,7 +126,9 @@ class Run:
         import filelock
 
         with writing(self.folder):
-            if not self.started and self.folder.exists() and not self._holds_only_leftovers():
+            if self.started:
+                self.description()  # Another program's run.json is refused before anything is written.
+            elif self.folder.exists() and not self._holds_only_leftovers():
                 raise HeedfulError(f"{self.folder} holds something that is not a run. Choose a new or empty --out.")
             self.folder.mkdir(parents=True, exist_ok=True)
             try:
@@ -161,7 +163,9 @@ class Run:
         (self.folder / _CHECKPOINT).unlink(missing_ok=True)
 
     def _holds_only_leftovers(self) -> bool:
-        return self.folder.is_dir() and all(path.name.endswith((_LOCK, PARTIAL)) for path in self.folder.iterdir())
+        return self.folder.is_dir() and all(
+            path.name == _LOCK or path.name.endswith(PARTIAL) for path in self.folder.iterdir()
+        )
 
     @contextmanager
     def _reading(self, name: str) -> Iterator[Path]:

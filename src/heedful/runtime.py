@@ -43,7 +43,8 @@ class Backend:
 
 def _device(name: str) -> torch.device:
     present = [f"cuda:{index}" for index in range(torch.cuda.device_count())] if torch.cuda.is_available() else []
-    present += ["mps", "cpu"] if torch.backends.mps.is_available() else ["cpu"]
+    alone = os.environ.get("WORLD_SIZE", "1") == "1"  # Ranks cannot exchange MPS tensors.
+    present += ["mps", "cpu"] if alone and torch.backends.mps.is_available() else ["cpu"]
     if name == "auto":
         name = present[0].partition(":")[0]
     if name == "cuda":

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from heedful.errors import HeedfulError
+
 PAD, UNKNOWN, START, END = 0, 1, 2, 3
 MAX_PIECES = 1024  # A side, in training and scoring.
 SPARE_PIECES = 10  # A translation may be this much longer than its source suggests.
@@ -45,3 +47,11 @@ class Sentences:
         table[inside] = self.ids[(self.starts[:, None] + columns)[inside]]
         table[np.arange(len(self)), self.lengths] = END
         return table
+
+
+def within_limit(sources: Sentences, targets: Sentences, corpus_name: str) -> Integers:
+    """The rows that are short enough to train on or to score."""
+    rows = np.flatnonzero(np.maximum(sources.lengths, targets.lengths) <= MAX_PIECES)
+    if not len(rows):
+        raise HeedfulError(f"Every pair in {corpus_name} is over {MAX_PIECES:,} pieces. Put one sentence a line.")
+    return rows

@@ -8,20 +8,19 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 
 from heedful.batch import Batch, group_by_length
 from heedful.config import Config, check_search
-from heedful.corpus import Corpus, is_blank
-from heedful.errors import HeedfulError
+from heedful.corpus import Corpus, is_blank, read_corpus
+from heedful.corpus.languages import language_of
 from heedful.models.protocol import EncoderDecoder
 from heedful.ops.loss import plain_loss
 from heedful.run import BUNDLED, Description, Run
 from heedful.runtime import Backend, Runtime
 from heedful.search import beam_search
 from heedful.segments import Segment, segments
-from heedful.tokens import MAX_PIECES, PAD, SPARE_PIECES, Sentences
+from heedful.tokens import MAX_PIECES, PAD, SPARE_PIECES, Sentences, within_limit
 from heedful.vocabulary import Vocabulary, normalise
 
 log = logging.getLogger(__name__)
@@ -53,6 +52,18 @@ class Translator:
     def config(self) -> Config:
         return self.description.config
 
+    def read(self, spec: str, pair: str | None, encoding: str | None, split: str = "test") -> Corpus:
+        """A corpus for this model to translate, with a warning if it is not the kind that the model knows."""
+        own = self.description.pair
+        corpus = read_corpus(spec, pair=pair or "-".join(own), encoding=encoding, split=split)
+        if corpus.credit:
+            log.info("Data: %s.", corpus.credit)
+            if corpus.tokenised != self.description.tokenised:
+                log.warning("Of this model and %s, only one has tokenised text: expect less.", corpus.name)
+        if list(map(language_of, corpus.pair)) != list(map(language_of, own)):
+            log.warning("This model was trained on %s, but --pair is %s.", "-".join(own), "-".join(corpus.pair))
+        return corpus
+
     def translate(self, lines: Sequence[str], beam: int | None = None) -> list[str]:
         return [best[0] for best in self.n_best(lines, beam)]
 
@@ -67,14 +78,16 @@ class Translator:
         """`count` translations of each line, best first."""
         beam = self.config.search.beam if beam is None else beam
         check_search(beam, count, batch_tokens)
-        by_line = [self._segments(line, number) for number, line in enumerate(lines, first_line)]
-        sources = [segment.pieces for parts in by_line for segment in parts]
+        by_line = [self.segments(line, number) for number, line in enumerate(lines, first_line)]
+        sources = [segment.pieces for parts in by_line for segment in parts if not segment.kept]
         # Different pieces can spell the same text, so ask for spares.
-        found = iter(self._search_without_loops(sources, max(beam, count), 2 * count - 1, batch_tokens))
-        space = "" if self.description.pair[1].startswith(_WRITTEN_WITHOUT_SPACES) else " "
+        found = iter(self.search_without_loops(sources, max(beam, count), 2 * count - 1, batch_tokens))
+        space = "" if language_of(self.description.pair[1]) in _WRITTEN_WITHOUT_SPACES else " "
         translations = []
         for number, parts in enumerate(by_line, first_line):
-            texts = [self._texts(segment, next(found), count, number) for segment in parts]
+            texts = [
+                [part.kept] * count if part.kept else self._texts(part, next(found), count, number) for part in parts
+            ]
             translations.append([space.join(text[rank] for text in texts).strip(" ") for rank in range(count)])
         return translations
 
@@ -114,32 +127,30 @@ class Translator:
                 hidden = self.model(batch.source, batch.target_in)[real]
                 total += plain_loss(hidden, self.model.output_weight, batch.target_out[real], 0.0)[1].item()
             tokens += batch.tokens
-        if not tokens:
-            raise HeedfulError(f"Every pair in {corpus.name} is over {MAX_PIECES:,} pieces. Put one sentence a line.")
         return total / tokens
 
     def batches(self, corpus: Corpus, batch_tokens: int = _SCORING_TOKENS) -> Iterator[Batch]:
         """In no particular order, and without the pairs that are over the limit."""
         sources, targets = self.vocabulary.encode_all(corpus.sources), self.vocabulary.encode_all(corpus.targets)
-        kept = np.flatnonzero(np.maximum(sources.lengths, targets.lengths) <= MAX_PIECES)
+        kept = within_limit(sources, targets, corpus.name)
         for rows in group_by_length(sources.lengths[kept], targets.lengths[kept], batch_tokens):
             yield Batch.of(sources.select(kept[rows]), targets.select(kept[rows]), self.backend.device)
 
-    def _segments(self, line: str, number: int) -> list[Segment]:
+    def segments(self, line: str, number: int = 1) -> list[Segment]:
         if is_blank(line):
             return []
         line, longest = normalise(line), self.description.longest_source
         if self.vocabulary.unknown_share(line) > 0.5:
             log.warning("Line %d: most of its characters are unknown to this model. Expect nonsense.", number)
-        parts = list(segments(line, self.vocabulary, self.description.pair[0], longest))
+        parts = list(segments(line, self.vocabulary, language_of(self.description.pair[0]), longest))
         if any(part.cut for part in parts):
             log.warning(
                 "Line %d has a sentence of over %d pieces. It was cut, and translated in parts.", number, longest
             )
         return parts
 
-    def _search_without_loops(
-        self, sources: list[list[int]], beam: int, count: int, batch_tokens: int | None
+    def search_without_loops(
+        self, sources: list[list[int]], beam: int, count: int = 1, batch_tokens: int | None = None
     ) -> list[list[list[int]]]:
         """A beam of 1 stays plain greedy search, so that it can be held against other programs."""
         found = self.search(sources, beam, count, batch_tokens)

@@ -17,6 +17,7 @@ import pytest
         ("translate -i absent.txt", ["absent.txt"]),
         ("translate -i uneven.en -o uneven.en", ["overwrite"]),
         ("translate dog --beam 300", ["256"]),
+        ("translate dog -o out.gz", ["plain text"]),
         ("score uneven.en uneven.de", ["uneven.en has 3", "uneven.de has 2"]),
     ],
 )

@@ -36,6 +36,11 @@ def test_the_nll_is_the_mean_over_target_tokens_with_their_end_marks(toy_run, to
     assert translator.nll(corpus) == pytest.approx(sum(losses) / len(losses), abs=1e-5)
 
 
+def test_evaluating_against_the_models_direction_gets_a_warning(toy_run, toy_corpus, caplog):
+    heedful.load(toy_run).evaluate(toy_corpus, pair="de-en", beam=1)
+    assert "trained on en-de, but --pair is de-en" in caplog.text
+
+
 def test_the_paired_test_tells_a_real_gap_from_none():
     generator = random.Random(0)
     references = [" ".join(generator.choices("abcdefgh", k=9)) for _ in range(80)]

@@ -6,6 +6,7 @@ import torch
 
 import heedful
 from heedful import HeedfulError
+from heedful.presets import PRESETS
 from heedful.run import Run
 
 
@@ -33,6 +34,23 @@ def test_a_finished_run_says_so_and_other_settings_are_refused(train, tmp_path, 
     assert snapshot(tmp_path / "run") == before
 
 
+def test_the_same_command_outlives_a_retuned_preset_and_smaller_passes(train, monkeypatch, caplog):
+    train()
+    train(settings={"train.pass_tokens": 50})
+    monkeypatch.setitem(PRESETS["quick"], "train.adam_rate", 0.5)
+    train()
+    assert caplog.text.count("already finished") == 2
+
+
+@pytest.mark.parametrize("name", ["uv.lock", "run.json"])
+def test_another_programs_files_do_not_pass_for_a_run(train, tmp_path, name):
+    (tmp_path / "run").mkdir()
+    (tmp_path / "run" / name).write_text("{}")
+    with pytest.raises(HeedfulError):
+        train()
+    assert snapshot(tmp_path / "run") == {name: b"{}"}
+
+
 def test_a_corpus_may_move_between_commands(train, tmp_path, toy_corpus, caplog):
     train()
     train(corpus=shutil.copytree(toy_corpus.parent, tmp_path / "moved") / "toy")
@@ -55,12 +73,13 @@ def test_two_trainers_cannot_share_a_folder(train, tmp_path):
 
 
 def test_blank_and_overlong_pairs_are_counted_in_one_line_and_training_goes_on(train, tmp_path, caplog):
+    caplog.set_level(logging.INFO, "heedful")
     pairs = [(f"dog {number}", f"Hund {number}") for number in range(50)]
     awkward = [("cat", " "), ("dog " * 1_100, "Hund"), ("dog " * 300, "Hund " * 300)]
     dev = write_corpus(tmp_path / "dev", [("dog 1", ""), ("dog 2", "Hund 2"), ("dog " * 1_100, "Hund")])
     train(corpus=write_corpus(tmp_path / "own", pairs + awkward), dev=dev, steps=6)
     assert "Left out 2 pairs: 1 with an empty side, 1 too long" in caplog.text
-    assert max(line["tokens"] for line in Run(tmp_path / "run").metrics()) > 300
+    assert "51 pairs, validated on 2" in caplog.text
 
 
 def test_chinese_trains_past_its_alphabet_and_is_scored_by_characters(train, tmp_path):

@@ -150,10 +150,17 @@ def test_a_budget_in_minutes_includes_validation_and_skips_what_it_cannot_afford
     clock = Clock()
     monkeypatch.setattr(loop, "time", clock)
     at_pass(monkeypatch, lambda _, loss: clock.passes(1, loss))
-    monkeypatch.setattr(Translation, "validate", lambda _: clock.passes(5, {"dev_bleu": 0.0}))
+    monkeypatch.setattr(Translation, "validate", lambda *_: clock.passes(5, {"dev_bleu": 0.0}))
     train(settings={"train.validations": 3}, steps=None, minutes=1)
     last = Run(tmp_path / "run").metrics()[-1]
     assert (last["seconds"], last["step"]) == (60, 50)
+
+
+def test_a_budget_too_short_for_one_update_still_learns_and_validates_on_few_pairs(train, toy_corpus, tmp_path):
+    weights = train(steps=None, minutes=1e-6, dev=toy_corpus)
+    [line] = Run(tmp_path / "run").metrics()
+    assert line["dev_pairs"] <= 16
+    assert weights["decoder.0.feed_forward.w_2.bias"].abs().min() > 0
 
 
 def test_validation_keeps_to_the_token_budget(train, monkeypatch, toy_corpus):

@@ -8,7 +8,7 @@ import pytest
 from example_maps import AWKWARD, example_maps, example_roles
 from matplotlib.image import imread
 
-from heedful.views.explorer import PAGE_LIMIT, explorer_html, notebook_html
+from heedful.views.explorer import MAX_SHOWN, explorer_html, notebook_html
 
 playwright = pytest.importorskip("playwright.sync_api", reason="needs the playwright package")
 expect = playwright.expect
@@ -183,7 +183,7 @@ def test_several_views_on_a_page_keep_to_themselves_and_fit_their_frames(show):
 
 
 def test_a_sentence_at_the_limit_opens(show):
-    text = " ".join(map(str, range(PAGE_LIMIT - 1)))
+    text = " ".join(map(str, range(MAX_SHOWN - 1)))
     page = show(explorer_html(example_maps(text, text, layers=1, heads=1)))
     page.click("#cross-0-0")
-    assert len(texts(page, ".keys")) == PAGE_LIMIT
+    assert len(texts(page, ".keys")) == MAX_SHOWN

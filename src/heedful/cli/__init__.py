@@ -5,6 +5,7 @@ import io
 import logging
 import os
 import platform
+import re
 import sys
 
 from heedful.errors import HeedfulError
@@ -34,8 +35,13 @@ def main() -> None:
         _fail(str(error))
     except OSError as error:
         _fail(f"{error.filename or 'Cannot go on'}: {error.strerror or error}.")
-    except MemoryError:
-        _fail("Out of memory. Use a smaller model, corpus, batch or beam.")
+    except (MemoryError, RuntimeError) as error:
+        # torch raises a plain RuntimeError for this on a CPU and on MPS.
+        if isinstance(error, RuntimeError) and not re.search(
+            "out of memory|can't allocate|not enough memory", str(error)
+        ):
+            raise
+        _fail("Out of memory. Lower --set train.pass_tokens, --batch-tokens or --beam, or use a smaller model.")
 
 
 def _fail(message: str) -> None:

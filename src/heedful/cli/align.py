@@ -1,14 +1,11 @@
 """heedful align"""
 
-import logging
 from typing import Annotated
 
 from typer import Argument, Option
 
 from heedful.cli import options
 from heedful.cli.loading import load_translator
-
-log = logging.getLogger(__name__)
 
 
 def align(
@@ -26,11 +23,7 @@ def align(
 ) -> None:
     """Print i-j links from source word i to target word j, a line a pair."""
     from heedful.analysis import alignment
-    from heedful.corpus import read_corpus
 
     translator = load_translator(model, threads, device, precision)
-    pairs = read_corpus(corpus, pair=pair or "-".join(translator.description.pair), encoding=encoding)
-    if pairs.credit:
-        log.info("Data: %s.", pairs.credit)
-    for links in alignment.align(translator, pairs, layer, step):
+    for links in alignment.align(translator, translator.read(corpus, pair, encoding), layer, step):
         print(" ".join(f"{i}-{j}" for i, j in sorted(links)))

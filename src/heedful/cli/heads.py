@@ -89,12 +89,8 @@ def _read(
     translator: "Translator", spec: str, split: str, pairs: int, pair: str | None, encoding: str | None
 ) -> "Corpus":
     from heedful.analysis.masking import spread
-    from heedful.corpus import read_corpus
 
-    corpus = read_corpus(spec, pair=pair or "-".join(translator.description.pair), encoding=encoding, split=split)
-    if corpus.credit:
-        log.info("%s: %s.", corpus.name, corpus.credit)
-    return spread(corpus, pairs)
+    return spread(translator.read(spec, pair, encoding, split), pairs)
 
 
 def _draw(model: str, pruning: dict[str, Any], path: Path) -> None:

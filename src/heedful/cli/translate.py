@@ -32,12 +32,15 @@ def translate(
     """Translate text: one line out for each line in."""
     from heedful.config import check_search
     from heedful.corpus import open_binary, stream_line_groups
+    from heedful.corpus.lines import uncompressed
 
     check_search(beam, n_best, batch_tokens)
     if text and source:
         raise HeedfulError("Give either text or -i FILE, not both.")
     if source and target and source.exists() and target.is_file() and source.samefile(target):
         raise HeedfulError(f"-o {target} would overwrite the input. Choose another file.")
+    if target and uncompressed(target) != target:
+        raise HeedfulError(f"-o writes plain text. Name it {uncompressed(target)}, or pipe stdout to a compressor.")
     with ExitStack() as files:
         groups: Iterable[list[str]]
         if text:

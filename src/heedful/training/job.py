@@ -3,8 +3,9 @@
 import hashlib
 import logging
 from collections.abc import Mapping
-from contextlib import nullcontext
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import safetensors.torch
@@ -17,7 +18,7 @@ from heedful.models.transformer import Transformer
 from heedful.presets import FINE_TUNING, preset_settings
 from heedful.run import Checkpoint, Description, Run
 from heedful.runtime import Backend
-from heedful.tokens import MAX_PIECES, SPARE_PIECES
+from heedful.tokens import MAX_PIECES, SPARE_PIECES, within_limit
 from heedful.training.loop import Trainer
 from heedful.training.translation import Pairs, Translation
 from heedful.training.workers import Workers, start_workers
@@ -44,10 +45,17 @@ def resolve_config(preset: str, changes: Mapping[str, object], init: Translator 
     return config
 
 
+class _Start(NamedTuple):
+    config: Config
+    vocabulary: bytes
+    checkpoint: Checkpoint | None = None
+
+
 @dataclass(frozen=True)
 class Job:
     data: TrainingData
     config: Config
+    request: str  # The preset and the changes as they were asked for.
     run: Run
     backend: Backend
     init: Translator | None = None
@@ -55,15 +63,24 @@ class Job:
     def train(self) -> Translation | None:
         """The trained task, or None if the run was already finished or another process leads."""
         inputs = self._inputs()
-        with start_workers(self.backend) as workers, self.run.held() if workers.leads else nullcontext():
-            start = workers.from_leader(self._starting_point(inputs) if workers.leads else None)
+        with start_workers(self.backend) as workers, ExitStack() as folder:
+            start: _Start | HeedfulError | None = None
+            if workers.leads:
+                try:
+                    folder.enter_context(self.run.held())
+                    start = self._starting_point(inputs)
+                except HeedfulError as error:
+                    start = error  # Every rank should stop for this reason, and not for having lost the leader.
+            start = workers.from_leader(start)
+            if isinstance(start, HeedfulError):
+                raise start
             if start is None:
                 return None
-            serialised, checkpoint = start
-            task = self._task(Vocabulary(serialised), inputs, workers)
-            trainer = Trainer(task, self.config, self.run, workers)
-            if checkpoint:
-                trainer.resume(checkpoint)
+            job = replace(self, config=start.config, backend=workers.backend)
+            task = job._task(Vocabulary(start.vocabulary), inputs, workers)
+            trainer = Trainer(task, start.config, self.run, workers)
+            if start.checkpoint:
+                trainer.resume(start.checkpoint)
             if workers.leads:
                 self.run.begin(task.translator.description, task.translator.vocabulary)
                 self.run.cut_metrics(trainer.progress.step)
@@ -71,34 +88,39 @@ class Job:
             return task if workers.leads else None
 
     def _inputs(self) -> dict[str, str]:
-        inputs = {"corpus": self.data.train.name, "corpus_digest": _digest(self.data.train)}
+        inputs = {"request": self.request, "corpus": self.data.train.name, "corpus_digest": _digest(self.data.train)}
         inputs |= {"dev": self.data.dev.name, "dev_digest": _digest(self.data.dev)}
         if self.init:
             weights = safetensors.torch.save(self.init.model.state_dict())
             inputs |= {"init": "a trained model", "init_digest": hashlib.sha256(weights).hexdigest()}
         return inputs
 
-    def _starting_point(self, inputs: dict[str, str]) -> tuple[bytes, Checkpoint | None] | None:
-        """The vocabulary, and the checkpoint if there is one. Only the leader needs to see the folder."""
+    def _starting_point(self, inputs: dict[str, str]) -> _Start | None:
+        """None if the run is finished. Only the leader needs to see the folder."""
+        config = self.config
         if self.run.started:
-            self._refuse_differences(self.run.description(), inputs)
+            stored = self.run.description()
+            if stored.inputs.get("request") == self.request:
+                config = stored.config  # The same command resumes, even if a later release has retuned its preset.
+            self._refuse_differences(stored, config, inputs)
             if self.run.finished or self.run.has_checkpoint:
                 vocabulary = self.run.vocabulary()
-                self.run.model(self.config, len(vocabulary))  # Names the file if it is damaged.
+                self.run.model(config, len(vocabulary))  # Names the file if it is damaged.
                 if self.run.finished:
                     log.warning("%s is already finished: there is nothing to do.", self.run.folder)
                     return None
                 checkpoint = self.run.checkpoint()
                 log.warning("Resuming %s from step %d.", self.run.folder, checkpoint.progress["step"])
-                return vocabulary.serialised, checkpoint
+                return _Start(config, vocabulary.serialised, checkpoint)
         if self.init:
-            return self.init.vocabulary.serialised, None
+            return _Start(config, self.init.vocabulary.serialised)
         sides = [self.data.train.sources, self.data.train.targets]
-        return Vocabulary.learn(sides, self.config.vocab.size).serialised, None
+        return _Start(config, Vocabulary.learn(sides, config.vocab.size).serialised)
 
-    def _refuse_differences(self, stored: Description, inputs: dict[str, str]) -> None:
+    def _refuse_differences(self, stored: Description, config: Config, inputs: dict[str, str]) -> None:
         before = stored.config.settings() | {"--pair": "-".join(stored.pair)}
-        now = self.config.settings() | {"--pair": "-".join(self.data.train.pair)}
+        now = config.settings() | {"--pair": "-".join(self.data.train.pair)}
+        del now["train.pass_tokens"]  # The mend for running out of memory must not cost the run.
         differences = [f"{key} was {before[key]} and is now {now[key]}" for key in now if before[key] != now[key]]
         for key, label in (("corpus", "the corpus"), ("dev", "the validation set"), ("init", "--init")):
             if stored.inputs.get(f"{key}_digest") != inputs.get(f"{key}_digest"):
@@ -123,7 +145,8 @@ class Job:
             description = replace(description, longest_source=max(longest, self.init.description.longest_source))
         if workers.leads:
             size = sum(parameter.numel() for parameter in model.parameters())
-            shape = f"{len(sources):,} pairs, {len(vocabulary):,} pieces, {size:,} parameters"
+            pairs_used = f"{len(sources):,} pairs, validated on {len(self.data.dev):,} of {self.data.dev.name}"
+            shape = f"{pairs_used}; {len(vocabulary):,} pieces, {size:,} parameters"
             log.info("Training on %s (%s): %s; %s.", corpus.name, "→".join(corpus.pair), shape, self.backend)
         translator = Translator(model.to(self.backend.device), vocabulary, description, self.backend)
         return Translation(translator, pairs, self.data.dev)
@@ -131,9 +154,7 @@ class Job:
     def _encoded(self, vocabulary: Vocabulary, announce: bool) -> Pairs:
         corpus = self.data.train
         sources, targets = vocabulary.encode_all(corpus.sources), vocabulary.encode_all(corpus.targets)
-        kept = np.flatnonzero(np.maximum(sources.lengths, targets.lengths) <= MAX_PIECES)
-        if not len(kept):
-            raise HeedfulError(f"Every pair in {corpus.name} is over {MAX_PIECES:,} pieces. Put one sentence a line.")
+        kept = within_limit(sources, targets, corpus.name)
         left_out = self.data.left_out | {f"too long (over {MAX_PIECES:,} pieces a side)": len(corpus) - len(kept)}
         if announce and (total := sum(left_out.values())):
             reasons = ", ".join(f"{count:,} {reason}" for reason, count in left_out.items() if count)

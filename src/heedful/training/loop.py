@@ -28,7 +28,8 @@ log = logging.getLogger(__name__)
 SECONDS_BETWEEN_CHECKPOINTS = 30.0
 _STEPS_BETWEEN_LINES, _SECONDS_BETWEEN_LINES = 10, 2.0
 _MOST_FAILURES_IN_A_ROW = 10
-_VALIDATION_SHARE = 0.03
+_VALIDATION_SHARE, _MOST_FOR_ONE_VALIDATION = 0.03, 0.06  # Of a budget in minutes.
+_VALIDATION_COST = 3  # Translating and scoring a token takes about this many times as long as training on one.
 
 
 @dataclass
@@ -70,8 +71,8 @@ class Trainer:
         self.began, saved_at, logged_at = time.monotonic() - progress.seconds, progress.seconds, -math.inf
         with display(shown=leads) as shown, _stop_requests() as stop:
             for update in self.task.updates((progress.epoch, progress.batch), self.workers.count):
+                stopping = self.workers.from_leader(stop.is_set())
                 self._learn(update)
-                progress.seconds, stopping = self.workers.from_leader((time.monotonic() - self.began, stop.is_set()))
                 used = self._used()
                 self._average(used)
                 validating = self._validation_due(used)
@@ -94,11 +95,14 @@ class Trainer:
                 self.run.finish(self.task.model.state_dict())
         self.task.eval()
 
-    def _used(self, steps_ahead: float = 0.0) -> float:
+    def _clock(self) -> float:
+        return self.workers.from_leader(time.monotonic() - self.began)
+
+    def _used(self) -> float:
         """The share of the budget, from 0 to 1."""
         recipe, progress = self.config.train, self.progress
         if recipe.steps:
-            return min(1.0, (progress.step + steps_ahead) / recipe.steps)
+            return min(1.0, progress.step / recipe.steps)
         return min(1.0, progress.seconds / max(60 * recipe.minutes - progress.validation_seconds, 1e-9))
 
     def _learn(self, update: Update[Any]) -> None:
@@ -106,13 +110,14 @@ class Trainer:
         for dropout in self.dropouts:
             dropout.p = self.config.model.dropout * recipe.ramp(update.epochs)
         gradients, loss, nll = self.workers.backward(update, seed=(recipe.seed, progress.step))
-        progress.epoch, progress.batch = update.following
+        used_before, (progress.epoch, progress.batch) = self._used(), update.following
+        progress.seconds = self._clock()
         if not math.isfinite(loss):
             self._skip()
             return
-        factor = rate_factor(self.config, progress.step + 1, self._used(steps_ahead=0.5))
-        self.workers.in_shares(partial(self.optimiser.step, gradients, progress.step + 1, factor))
         progress.step, progress.tokens, self.failures = progress.step + 1, progress.tokens + update.tokens, 0
+        factor = rate_factor(self.config, progress.step, (used_before + self._used()) / 2)
+        self.workers.in_shares(partial(self.optimiser.step, gradients, progress.step, factor))
         self.unlogged.append((loss, nll, update.tokens))
 
     def _skip(self) -> None:
@@ -142,10 +147,12 @@ class Trainer:
         return used == 1 or (progress.stage > earlier and affordable)
 
     def _validate(self) -> dict[str, float]:
-        progress = self.progress
-        scores = self.task.eval().validate() if self.workers.leads else {}
+        progress, minutes = self.progress, self.config.train.minutes
+        speed = progress.tokens / (progress.seconds - progress.validation_total)
+        tokens = _MOST_FOR_ONE_VALIDATION * 60 * minutes * speed / _VALIDATION_COST if minutes else math.inf
+        scores = self.task.eval().validate(tokens) if self.workers.leads else {}
         self.task.train()
-        seconds = self.workers.from_leader(time.monotonic() - self.began)
+        seconds = self._clock()
         progress.validation_seconds, progress.seconds = seconds - progress.seconds, seconds
         progress.validation_total += progress.validation_seconds
         return scores

@@ -30,5 +30,5 @@ class Task(nn.Module, ABC, Generic[Pass]):
         """Without end, and the same from any position. Each has passes for all `workers`, if it has rows enough."""
 
     @abstractmethod
-    def validate(self) -> dict[str, float]:
-        """Scores on held-out data, by their names in the metrics."""
+    def validate(self, tokens: float) -> dict[str, float]:
+        """Scores on at most about this many held-out tokens, by their names in the metrics."""

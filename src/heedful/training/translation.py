@@ -13,13 +13,13 @@ from heedful.batch import Batch, group_by_length, split_rows
 from heedful.corpus import Corpus
 from heedful.metrics import Scorer
 from heedful.ops.loss import fused_loss
-from heedful.tokens import PAD, Sentences
+from heedful.tokens import PAD, Sentences, within_limit
 from heedful.training.task import Task, Update
 from heedful.translator import Translator
 from heedful.vocabulary import normalise
 
 Pairs = tuple[Sentences, Sentences]
-MOST_VALIDATED = 1_024
+_FEWEST_VALIDATED, _MOST_VALIDATED = 16, 1_024  # Pairs.
 
 
 class Translation(Task[Pairs]):
@@ -27,8 +27,11 @@ class Translation(Task[Pairs]):
         super().__init__()
         self.model, self.translator, self.pairs = translator.model, translator, pairs
         self.recipe = translator.config.train
-        self.dev = dev.select(range(0, len(dev), math.ceil(len(dev) / MOST_VALIDATED)))
-        self.scorer = Scorer(self.dev.targets, dev.pair[1], dev.tokenised)
+        # Find out now, and not after the training, if validation cannot be done.
+        Scorer(dev.targets[:1], dev.pair[1], dev.tokenised)
+        self.dev = dev.select(
+            within_limit(*map(translator.vocabulary.encode_all, (dev.sources, dev.targets)), dev.name).tolist()
+        )
 
     def forward(self, data: Pairs) -> tuple[Tensor, Tensor]:
         batch = Batch.of(*data, self.translator.backend.device)
@@ -52,13 +55,16 @@ class Translation(Task[Pairs]):
                 data = [(sources.select(part), targets.select(part)) for part in split_rows(rows, passes)]
                 yield Update(data, tokens, epoch + index / len(groups), (epoch, index + 1))
 
-    def validate(self) -> dict[str, float]:
-        """By greedy search: a beam would cost training time, and rank checkpoints the same."""
+    def validate(self, tokens: float) -> dict[str, float]:
+        """By greedy search: a beam would cost training time."""
+        wanted = max(_FEWEST_VALIDATED, min(tokens / (self.pairs[1].lengths.mean() + 1), _MOST_VALIDATED))
+        dev = self.dev.select(range(0, len(self.dev), math.ceil(len(self.dev) / wanted)))
         translator = replace(self.translator, backend=replace(self.translator.backend, bf16=False))
-        longest, tokens = translator.description.longest_source, self.recipe.pass_tokens
-        sources = [translator.vocabulary.encode(normalise(line))[:longest] for line in self.dev.sources]
-        translations = [translator.text(best[0]) for best in translator.search(sources, 1, batch_tokens=tokens)]
-        return {"dev_bleu": self.scorer.bleu(translations), "dev_nll": translator.nll(self.dev, tokens)}
+        longest, batch_tokens = translator.description.longest_source, self.recipe.pass_tokens
+        sources = [translator.vocabulary.encode(normalise(line))[:longest] for line in dev.sources]
+        translations = [translator.text(best[0]) for best in translator.search(sources, 1, batch_tokens=batch_tokens)]
+        bleu = Scorer(dev.targets, dev.pair[1], dev.tokenised).bleu(translations)
+        return {"dev_bleu": bleu, "dev_nll": translator.nll(dev, batch_tokens), "dev_pairs": len(dev)}
 
     def _epoch(self, epoch: int, generator: np.random.Generator) -> Pairs:
         """The pairs in a new order, so that batches differ from epoch to epoch, and with the recipe's noise."""

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from datetime import timedelta
 from typing import Any, NamedTuple, TypeVar
 
@@ -87,6 +88,7 @@ class Ranks(Workers):
         super().__init__(backend)
         self.rank, self.count = distributed.get_rank(), distributed.get_world_size()
         self.leads = self.rank == 0
+        self.backend = replace(backend, bf16=self.from_leader(backend.bf16))  # Or the ranks' weights would drift apart.
 
     def adopt(self, task: nn.Module, parameters: Sequence[nn.Parameter]) -> None:
         self.wrapped = nn.parallel.DistributedDataParallel(task)
@@ -129,12 +131,18 @@ def start_workers(backend: Backend) -> Iterator[Workers]:
             distributed.destroy_process_group()
     elif backend.device.type == "cpu" and threads > 1:
         try:
-            with ThreadPoolExecutor(2, initializer=torch.set_num_threads, initargs=(threads // 2,)) as pool:
+            shares = [threads // 2, threads - threads // 2]
+            with ThreadPoolExecutor(2, initializer=lambda: _take_threads(shares.pop())) as pool:
                 yield Threads(backend, pool, 2)
         finally:
             torch.set_num_threads(threads)
     else:
         yield Threads(backend, None, 1)
+
+
+def _take_threads(count: int) -> None:
+    torch.get_num_threads()  # A thread's first call takes over the process's number, so get that done with.
+    torch.set_num_threads(count)
 
 
 def _flat(gradients: Sequence[Tensor]) -> Tensor:

@@ -9,16 +9,15 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from numpy.typing import NDArray
 
-from heedful.attention_maps import AttentionMaps, Kind
+from heedful.attention_maps import MAX_SHOWN, AttentionMaps, Kind
 from heedful.errors import HeedfulError
 from heedful.views.labels import AXES, SIGNATURE, TITLES, Roles, kinds_of, role_of, sides
 
-PAGE_LIMIT = 256  # Pieces a side. The data grows with the square of this.
-NOTEBOOK_LIMIT = 128  # Lower, because a notebook keeps every output.
+NOTEBOOK_LIMIT = 128  # Pieces a side: lower than a page's, because a notebook keeps every output.
 
 
 def explorer_html(maps: AttentionMaps, roles: Roles | None = None) -> str:
-    if problem := _too_long(maps, PAGE_LIMIT, "the explorer"):
+    if problem := _too_long(maps, MAX_SHOWN, "the explorer"):
         raise HeedfulError(f"{problem} Give it one sentence at a time.")
     data = {
         "sides": {name: asdict(side) for name, side in sides(maps).items()},
@@ -35,7 +34,7 @@ def notebook_html(maps: AttentionMaps, roles: Roles | None = None) -> str:
     A refusal is returned as text: an exception here would be shown as a traceback, under a cell that did not fail.
     """
     if problem := _too_long(maps, NOTEBOOK_LIMIT, "a notebook"):
-        return f"<p>{problem} Call <code>.save(folder)</code> and open explorer.html, which shows {PAGE_LIMIT}.</p>"
+        return f"<p>{problem} Call <code>.save(folder)</code> and open explorer.html, which shows {MAX_SHOWN}.</p>"
     page = html.escape(explorer_html(maps, roles))
     style = "width: 100%; height: 720px; border: 0; border-radius: 10px"
     return f'<iframe title="Attention explorer" style="{style}" srcdoc="{page}"></iframe>'
