@@ -85,6 +85,4 @@ def held_out_error(by_layer: Sequence[Sequence[Links]], gold: Sequence[Links]) -
 
 def _runs_backwards(translator: Translator, corpus: Corpus) -> bool:
     ours, theirs = ([language_of(label) for label in pair] for pair in (translator.description.pair, corpus.pair))
-    if sorted(ours) != sorted(theirs):
-        log.warning("This model knows %s, not %s. Expect poor links.", "-".join(ours), "-".join(theirs))
     return ours != theirs and ours == theirs[::-1]

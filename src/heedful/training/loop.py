@@ -26,7 +26,7 @@ from heedful.training.workers import Workers
 log = logging.getLogger(__name__)
 
 SECONDS_BETWEEN_CHECKPOINTS = 30.0
-_STEPS_BETWEEN_LINES, _SECONDS_BETWEEN_LINES = 10, 2.0
+_STEPS_BETWEEN_LINES, _SECONDS_BETWEEN_LINES = 10, 5.0
 _MOST_FAILURES_IN_A_ROW = 10
 _VALIDATION_SHARE, _MOST_FOR_ONE_VALIDATION = 0.03, 0.06  # Of a budget in minutes.
 _VALIDATION_COST = 3  # Translating and scoring a token takes about this many times as long as training on one.
@@ -79,7 +79,8 @@ class Trainer:
                 saving = stopping or progress.seconds - saved_at >= SECONDS_BETWEEN_CHECKPOINTS
                 due = progress.step % _STEPS_BETWEEN_LINES == 0 or progress.seconds - logged_at > _SECONDS_BETWEEN_LINES
                 if (validating or saving or due) and self.unlogged:
-                    logged_at, line = progress.seconds, self._line(self._validate() if validating else {})
+                    line = self._line(self._validate() if validating else {})
+                    logged_at = progress.seconds
                     if leads:
                         self.run.log(line)
                         shown.show(line, used)
