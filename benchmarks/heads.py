@@ -84,7 +84,6 @@ class Benchmark:
             "chosen_layers": chosen,
             "diagonal_error": alignment.error_rate(diagonal, self.gold),
             "error_by_layer": [alignment.error_rate(links, self.gold) for links in by_layer],
-            "default_layer": alignment.default_layer(translator),
         }
 
 
@@ -162,10 +161,10 @@ def alignment_table(results: Mapping[str, Result]) -> str:
     for name, step in product(results, alignment.STEPS):
         scores = results[name]["alignment"][step]
         by_layer = ", ".join(f"{error:.1%}" for error in scores["error_by_layer"])
-        layers = [" and ".join(map(str, sorted(set(scores["chosen_layers"])))), str(scores["default_layer"])]
-        rows.append([name, step, f"{scores['error']:.1%}", f"{scores['diagonal_error']:.1%}", *layers, by_layer])
+        layers = " and ".join(map(str, sorted(set(scores["chosen_layers"]))))
+        rows.append([name, step, f"{scores['error']:.1%}", f"{scores['diagonal_error']:.1%}", layers, by_layer])
     return table(
-        ("Model", "Step", "Error rate", "Diagonal baseline", "Layer chosen", "Default layer", "Each layer"), rows
+        ("Model", "Step", "Error rate", "Diagonal baseline", "Layer chosen", "Each layer"), rows
     )
 
 

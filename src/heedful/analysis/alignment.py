@@ -30,17 +30,11 @@ def layer_count(translator: Translator) -> int:
     return len(attention_layers(translator.model, "cross"))
 
 
-def default_layer(translator: Translator) -> int:
-    """The middle one, rounded down. Later layers look ahead, to the word that is to be written."""
-    return (layer_count(translator) - 1) // 2
-
-
-def align(translator: Translator, corpus: Corpus, layer: int | None = None, step: str = "input") -> list[Links]:
+def align(translator: Translator, corpus: Corpus, layer: int = 0, step: str = "input") -> list[Links]:
     """Links for every pair; none for one that has an empty side or is over the limit.
 
     A corpus that runs against the model's direction is read the model's way, and its links are turned back.
     """
-    layer = default_layer(translator) if layer is None else layer
     if not 0 <= layer < layer_count(translator):
         raise HeedfulError(f"--layer must be from 0 to {layer_count(translator) - 1} for this model, not {layer}.")
     if step not in STEPS:

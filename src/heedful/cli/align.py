@@ -12,7 +12,7 @@ def align(
     corpus: Annotated[str, Argument(help="A name such as multi30k:val, a prefix of two files, or one file.")],
     model: options.Model = "bundled",
     pair: options.Pair = None,
-    layer: Annotated[int | None, Option(help="The decoder layer to read, from 0.", show_default="the middle")] = None,
+    layer: Annotated[int, Option(help="The decoder layer to read. Later ones tend to look ahead.")] = 0,
     step: Annotated[
         str, Option(help="Read where the target word is the 'input', or the 'output': better for shallow decoders.")
     ] = "input",
