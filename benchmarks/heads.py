@@ -163,9 +163,7 @@ def alignment_table(results: Mapping[str, Result]) -> str:
         by_layer = ", ".join(f"{error:.1%}" for error in scores["error_by_layer"])
         layers = " and ".join(map(str, sorted(set(scores["chosen_layers"]))))
         rows.append([name, step, f"{scores['error']:.1%}", f"{scores['diagonal_error']:.1%}", layers, by_layer])
-    return table(
-        ("Model", "Step", "Error rate", "Diagonal baseline", "Layer chosen", "Each layer"), rows
-    )
+    return table(("Model", "Step", "Error rate", "Diagonal baseline", "Layer chosen", "Each layer"), rows)
 
 
 def markdown(results: Mapping[str, Result], quick: bool) -> str:

@@ -26,8 +26,6 @@ STEPS = 1_200
 VARIANTS = {
     "6 encoder layers": ["model.encoder_layers=6"],
     "8 heads": ["model.heads=8"],
-    "the paper's sinusoids": ["model.position_base=10000", "model.position_scale=1"],
-    "unchanged": [],
 }
 COLUMNS = {
     "subject": "Subject–verb",
@@ -64,7 +62,10 @@ def measure(run: str, banks: list[list[Tree]]) -> dict[str, Any]:
     return {
         "encoder": f"{shape.encoder_layers} × {shape.heads}",
         "steps": log[-1]["step"] if log else translator.config.train.steps,
-        **{key: {"head": each.head, "accuracy": each.accuracy, "baseline": each.baseline} for key, each in found.items()},
+        **{
+            key: {"head": each.head, "accuracy": each.accuracy, "baseline": each.baseline}
+            for key, each in found.items()
+        },
     }
 
 

@@ -15,9 +15,11 @@ import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
+import heedful
 from benchmarks.record import RESULTS, machine, save
 from heedful.corpus import Corpus, read_corpus
 from heedful.metrics import Scorer
@@ -92,10 +94,10 @@ def copy(work: Path) -> Result:
 
 
 def paper(work: Path) -> Result:
-    """The base model, with its own passes of 2,500 tokens. A smaller batch and warm-up let minutes show a trend."""
+    """The base model, whose memory depends on its passes. A smaller batch and warm-up let minutes show a trend."""
     dev = written(read_corpus("multi30k:val").select(range(20)), work / "dev.jsonl")
     changes = "train.batch_tokens=5000", "train.warmup_steps=400", "train.validations=1"
-    words = "multi30k", "--dev", dev, "--preset=paper", "--steps=10", *(f"--set={change}" for change in changes)
+    words = "multi30k", "--dev", dev, "--preset=paper", "--steps=8", *(f"--set={change}" for change in changes)
     return trained(work / "run", *words)
 
 
@@ -112,8 +114,10 @@ def fine_tuning(work: Path) -> Result:
     rows = {side: [row for row, text in enumerate(corpus.sources) if (text in held_out) == side] for side in (0, 1)}
     train, test = (written(corpus.select(rows[side]), work / f"{side}.jsonl") for side in (0, 1))
     result: Result = {"training_pairs": len(rows[0]), "bundled": evaluated(test, "bundled")}
-    for name, options in (("from nothing", []), ("fine-tuned", ["--init=bundled"])):
-        result[name] = trained(work / name, train, "--steps=200", *options) | evaluated(test, work / name)
+    for (name, init), steps in product({"from nothing": None, "fine-tuned": "bundled"}.items(), (50, 100, 200)):
+        run = work / f"{name}, {steps} updates"
+        heedful.train(train, run, init=init, steps=steps, settings={"train.validations": 1})
+        result[run.name] = heedful.load(run).evaluate(test)
     return result
 
 

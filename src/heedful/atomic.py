@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
 
 from heedful.errors import HeedfulError
 
@@ -20,19 +19,22 @@ def writing(path: Path) -> Iterator[None]:
         raise
     except OSError as error:
         raise HeedfulError(
-            f"Cannot write {path}: {error.strerror}. What was saved before is intact. "
+            f"Cannot write {path}: {error.strerror or error}. What was saved before is intact. "
             "Free some space or mend the path, then run the command again."
         ) from error
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
+def replacing(path: Path) -> Iterator[Path]:
+    """Where to write the new content."""
     partial = path.with_name(f".{path.name}{PARTIAL}")
     with writing(path):
         try:
-            with partial.open("wb") as file:
-                yield file
-                file.flush()
+            partial.touch()
+            mode = partial.stat().st_mode
+            yield partial
+            partial.chmod(mode)  # safetensors makes its files private.
+            with partial.open("ab") as file:
                 os.fsync(file.fileno())
             partial.replace(path)
         finally:
@@ -40,5 +42,5 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 
 def write_whole(path: Path, content: bytes) -> None:
-    with replacing(path) as file:
-        file.write(content)
+    with replacing(path) as partial:
+        partial.write_bytes(content)

@@ -46,7 +46,7 @@ class TrainConfig:
     minutes: float = bounded(0.0, 0)
     seed: int = bounded(1, 0, 2**32)
     batch_tokens: int = bounded(25_000, 1)
-    pass_tokens: int = bounded(2_500, 1)  # A larger batch is accumulated over several passes.
+    pass_tokens: int = bounded(1_000, 1)  # A larger batch is accumulated over several passes.
     label_smoothing: float = bounded(0.1, 0, 1)
     optimizer: Literal["adam", "muon"] = "adam"
     adam_beta1: float = bounded(0.9, 0, 1)

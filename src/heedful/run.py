@@ -12,7 +12,7 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from heedful.atomic import PARTIAL, write_whole, writing
+from heedful.atomic import PARTIAL, replacing, write_whole, writing
 from heedful.config import Config
 from heedful.errors import HeedfulError
 from heedful.models.transformer import Transformer
@@ -156,10 +156,10 @@ class Run:
     def save_checkpoint(self, checkpoint: Checkpoint) -> None:
         tensors = {f"weights/{name}": tensor for name, tensor in checkpoint.weights.items()}
         tensors |= {f"state/{name}": tensor for name, tensor in checkpoint.state.items()}
-        write_whole(self.folder / _CHECKPOINT, _serialised(tensors, {"progress": json.dumps(checkpoint.progress)}))
+        _save(self.folder / _CHECKPOINT, tensors, {"progress": json.dumps(checkpoint.progress)})
 
     def finish(self, weights: Mapping[str, Tensor]) -> None:
-        write_whole(self.folder / _WEIGHTS, _serialised(weights, None))
+        _save(self.folder / _WEIGHTS, weights, None)
         (self.folder / _CHECKPOINT).unlink(missing_ok=True)
 
     def _holds_only_leftovers(self) -> bool:
@@ -190,8 +190,13 @@ def _shapes(tensors: Mapping[str, Tensor]) -> dict[str, torch.Size]:
     return {name: tensor.shape for name, tensor in tensors.items()}
 
 
-def _serialised(tensors: Mapping[str, Tensor], metadata: dict[str, str] | None) -> bytes:
-    return safetensors.torch.save({name: tensor.detach().cpu() for name, tensor in tensors.items()}, metadata)
+def _save(path: Path, tensors: Mapping[str, Tensor], metadata: dict[str, str] | None) -> None:
+    """Straight to the file: a copy in memory of the base model's checkpoint would take gigabytes."""
+    with replacing(path) as partial:
+        try:
+            safetensors.torch.save_file({name: tensor.cpu() for name, tensor in tensors.items()}, partial, metadata)
+        except safetensors.SafetensorError as error:
+            raise OSError(error) from error
 
 
 def _read_checkpoint(path: Path) -> Checkpoint:

@@ -67,5 +67,5 @@ def _opened(target: Path | None) -> Iterator[BinaryIO]:
         with writing(target), target.open("wb") as stream:
             yield stream
     else:
-        with replacing(target) as file:
+        with replacing(target) as partial, partial.open("wb") as file:
             yield file
