@@ -14,7 +14,7 @@ def align(
     pair: options.Pair = None,
     layer: Annotated[int, Option(help="The decoder layer to read. Later ones tend to look ahead.")] = 0,
     step: Annotated[
-        str, Option(help="Read where the target word is the 'input', or the 'output': better for shallow decoders.")
+        str, Option(help="Read where the target word is the 'input', or the 'output': for briefly trained models.")
     ] = "input",
     encoding: options.Encoding = None,
     threads: options.Threads = None,
