@@ -29,9 +29,8 @@ class Translation(Task[Pairs]):
         self.recipe = translator.config.train
         # Find out now, and not after the training, if validation cannot be done.
         Scorer(dev.targets[:1], dev.pair[1], dev.tokenised)
-        self.dev = dev.select(
-            within_limit(*map(translator.vocabulary.encode_all, (dev.sources, dev.targets)), dev.name).tolist()
-        )
+        sources, targets = map(translator.vocabulary.encode_all, (dev.sources, dev.targets))
+        self.dev = dev.select(within_limit(sources, targets, dev.name).tolist())
 
     def forward(self, data: Pairs) -> tuple[Tensor, Tensor]:
         batch = Batch.of(*data, self.translator.backend.device)
