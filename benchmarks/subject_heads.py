@@ -1,4 +1,4 @@
-"""What gives a model a subject–verb head? Train variants of `quick`, and print the table of docs/heads.md.
+"""What gives a model a subject–verb head, or a neighbour head? Train variants of `quick`, and score them.
 
 HEEDFUL_DATA=FOLDER python -m benchmarks.subject_heads [NAME=RUN ...]
 
@@ -14,8 +14,11 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.record import machine, save
+from heedful.analysis.masking import spread
+from heedful.analysis.report import profile_report
 from heedful.analysis.scorer import score_heads
 from heedful.analysis.syntax import observed, tree_texts
+from heedful.corpus import read_corpus
 from heedful.corpus.trees import Tree, read_held_out
 from heedful.run import Run
 from heedful.runtime import Runtime
@@ -26,6 +29,8 @@ STEPS = 1_200
 VARIANTS = {
     "6 encoder layers": ["model.encoder_layers=6"],
     "8 heads": ["model.heads=8"],
+    "the paper's sinusoids": ["model.position_base=10000", "model.position_scale=1"],
+    "unchanged": [],
 }
 COLUMNS = {
     "subject": "Subject–verb",
@@ -58,9 +63,11 @@ def measure(run: str, banks: list[list[Tree]]) -> dict[str, Any]:
         for sets in (banks, [list(map(with_finite_verbs, trees)) for trees in banks])
     )
     found = {"subject": plain["nsubj"], "finite": finite["nsubj"], "object": plain["obj"], "adjective": plain["amod"]}
+    heads = profile_report(translator, spread(read_corpus("multi30k:val"), 250))["heads"]["encoder"]
     shape, log = translator.config.model, Run.named(run).metrics()
     return {
         "encoder": f"{shape.encoder_layers} × {shape.heads}",
+        "neighbour": max((head["offset_share"] for head in heads if abs(head["offset"]) == 1), default=0.0),
         "steps": log[-1]["step"] if log else translator.config.train.steps,
         **{
             key: {"head": each.head, "accuracy": each.accuracy, "baseline": each.baseline}
@@ -79,12 +86,18 @@ def main() -> None:
     results = {name: measure(run, banks) for name, run in runs.items()}
     save("subject_heads", {"machine": machine(), "models": results})
     rows = [
-        [name, result["encoder"], f"{result['steps']:,}", *(f"{result[key]['accuracy']:.1%}" for key in COLUMNS)]
+        [
+            name,
+            result["encoder"],
+            f"{result['steps']:,}",
+            *(f"{result[key]['accuracy']:.1%}" for key in COLUMNS),
+            f"{result['neighbour']:.1%}",
+        ]
         for name, result in results.items()
     ]
     baselines = [f"{next(iter(results.values()))[key]['baseline']:.1%}" for key in COLUMNS]
-    header = "Model", "Encoder layers × heads", "Updates", *COLUMNS.values()
-    print(table(header, [*rows, ["Best fixed offset", "", "", *baselines]]))
+    header = "Model", "Encoder layers × heads", "Updates", *COLUMNS.values(), "Neighbour"
+    print(table(header, [*rows, ["Best fixed offset", "", "", *baselines, ""]]))
 
 
 if __name__ == "__main__":
