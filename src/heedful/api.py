@@ -136,9 +136,13 @@ def train(
     if data.train.credit:
         log.info("Data: %s.", data.train.credit)
     request = json.dumps([preset.lower(), {key: str(value) for key, value in changes.items()}], sort_keys=True)
-    if task := Job(data, recipe, request, run, runtime.start(training=True), start).train():
-        _leave_summary(run, Translator.load(run.folder, runtime), task.dev)
-    return load(run.folder, device=device, precision=precision) if run.finished else None
+    task = Job(data, recipe, request, run, runtime.start(training=True), start).train()
+    if not run.finished:
+        return None
+    translator = Translator.load(run.folder, runtime)
+    if task:
+        _leave_summary(run, translator, task.dev)
+    return Model(translator)
 
 
 def _spec(corpus: str | Path) -> str:
