@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from heedful.models.protocol import EncoderDecoder
+from heedful.ops.top import fast_top
 from heedful.tokens import END, PAD, START, UNKNOWN
 
 
@@ -47,7 +48,8 @@ def beam_search(
         length, width = prefixes.size(1), scores.size(1)
         hidden, state = model.step(prefixes[:, -1], state)
         # Sum in float32: in bfloat16, -20 + -0.05 is still -20.
-        log_probabilities = (hidden @ model.output_weight.T).float().log_softmax(-1)
+        logits = (hidden @ model.output_weight.T).float()
+        log_probabilities = torch.log_softmax(logits, -1, out=logits)
         log_probabilities[:, [PAD, UNKNOWN, START]] = -math.inf
         if forbid_repeats:
             log_probabilities.scatter_(1, _repeating_tokens(prefixes), -math.inf)
@@ -84,7 +86,7 @@ def _best_continuations(scores: Tensor, log_probabilities: Tensor, beam: int) ->
     """Scores, the rows that they continue, and the new tokens, each [sentence, hypothesis]."""
     sentences, width = scores.shape
     each = min(beam, log_probabilities.size(1))
-    steps, tokens = log_probabilities.topk(each)
+    steps, tokens = fast_top(log_probabilities, each)
     totals = (scores.view(-1, 1) + steps).view(sentences, -1)
     scores, chosen = totals.topk(min(beam, width * each))
     first_rows = width * torch.arange(sentences, device=scores.device)[:, None]

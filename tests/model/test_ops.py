@@ -5,6 +5,7 @@ from torch.nn import functional as F
 from heedful.ops import loss
 from heedful.ops.attention import fused_attention, plain_attention
 from heedful.ops.dropout import fast_dropout, seed_dropout
+from heedful.ops.top import fast_top
 
 
 def with_gradients(function, *inputs):
@@ -20,10 +21,12 @@ def assert_near(ours, theirs, tolerance):
 
 
 @pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-5), (torch.bfloat16, 2e-2)])
-def test_fused_attention_equals_plain(dtype, tolerance):
+@pytest.mark.parametrize("mask", [(3, 1, 5, 7), (5, 7), (3, 1, 1, 7), (1, 7), (3, 1, 5, 70)])
+def test_fused_attention_equals_plain(dtype, tolerance, mask):
     torch.manual_seed(0)
-    inputs = torch.randn(3, 2, 5, 8), torch.randn(3, 2, 7, 8), torch.randn(3, 2, 7, 8)
-    allowed = (torch.rand(3, 1, 5, 7) < 0.6).index_fill(-1, torch.tensor(0), True)
+    queries, keys = mask[-2:]
+    inputs = torch.randn(3, 2, queries, 8), torch.randn(3, 2, keys, 8), torch.randn(3, 2, keys, 8)
+    allowed = (torch.rand(mask) < 0.6).index_fill(-1, torch.tensor(0), True)
     fused = with_gradients(lambda *qkv: fused_attention(*(x.to(dtype) for x in qkv), allowed), *inputs)
     assert_near(fused, with_gradients(lambda *qkv: plain_attention(*qkv, allowed), *inputs), tolerance)
 
@@ -62,3 +65,12 @@ def test_fast_dropout_drops_and_scales_as_torchs_does(rate):
     assert (ours == 0).float().mean().item() == pytest.approx((theirs == 0).float().mean().item(), abs=0.007)
     assert ((ours[:, 1:] == 0) & (ours[:, :-1] == 0)).float().mean().item() == pytest.approx(rate**2, abs=0.004)
     assert torch.equal(torch.autograd.grad(ours.sum(), x)[0], ours)
+
+
+@pytest.mark.parametrize("columns", [9, 512, 1_003])
+def test_fast_top_equals_torchs(columns):
+    torch.manual_seed(0)
+    rows = torch.randn(40, columns)
+    rows[0, -4:] += 9  # Past the last whole block.
+    rows[1, :4] += 9  # All in one block.
+    torch.testing.assert_close(tuple(fast_top(rows, 4)), tuple(rows.topk(4)))

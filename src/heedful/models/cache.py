@@ -1,6 +1,6 @@
 """What the decoder keeps between steps, so that a step costs one position and not the whole prefix."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import torch
@@ -22,17 +22,22 @@ class KeysValues(NamedTuple):
 
 @dataclass(frozen=True)
 class DecoderCache:
-    source_allowed: Tensor  # [batch, 1, 1, source position]
-    source: list[KeysValues]  # For each layer, from the encoder's output.
-    past: list[KeysValues]  # For each layer, from the target so far; empty at first.
-    sentence: Tensor  # [batch]: which source each row translates.
+    """The rows of one sentence's beam lie side by side, and share one copy of its source."""
+
+    source_allowed: Tensor  # [sentence, 1, 1, source position]
+    source: list[KeysValues]  # For each layer and sentence, from the encoder's output.
+    past: list[KeysValues]  # For each layer and row, from the target so far; empty at first.
 
     @property
     def position(self) -> int:
         return self.past[0].key.size(2) if self.past else 0
 
     def select(self, rows: Tensor) -> "DecoderCache":
-        past, sentence = [layer.select(rows) for layer in self.past], self.sentence[rows]
-        if torch.equal(sentence, self.sentence):  # A beam mostly reorders rows within a sentence.
-            return DecoderCache(self.source_allowed, self.source, past, sentence)
-        return DecoderCache(self.source_allowed[rows], [layer.select(rows) for layer in self.source], past, sentence)
+        past, sentences = [layer.select(rows) for layer in self.past], len(self.source_allowed)
+        owners = rows // (len(self.past[0].key) // sentences) if self.past else rows
+        kept, counts = owners.unique_consecutive(return_counts=True)
+        if not self.past or counts.min() < counts.max():
+            kept = owners
+        if kept.tolist() == list(range(sentences)):
+            return replace(self, past=past)
+        return DecoderCache(self.source_allowed[kept], [layer.select(kept) for layer in self.source], past)

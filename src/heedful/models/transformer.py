@@ -57,7 +57,7 @@ class Transformer(EncoderDecoder[DecoderCache]):
     def start(self, source: Tensor) -> DecoderCache:
         memory, allowed = self.encode(source)
         projected = [layer.cross_attention.keys_values(memory) for layer in self.decoder]  # type: ignore[union-attr, operator]
-        return DecoderCache(allowed, projected, past=[], sentence=torch.arange(len(source), device=source.device))
+        return DecoderCache(allowed, projected, past=[])
 
     def step(self, tokens: Tensor, state: DecoderCache) -> tuple[Tensor, DecoderCache]:
         x, state = self.decode(tokens[:, None], state)
@@ -95,7 +95,8 @@ class DecoderLayer(nn.Module):
         if earlier is not None:
             seen = earlier.followed_by(seen)
         x = self.self_residual.add(x, self.self_attention(y, seen, allowed))
-        x = self.cross_residual.add(x, self.cross_attention(self.cross_residual.read(x), source, source_allowed))
+        y = self.cross_residual.read(x).view(len(source.key), -1, x.size(-1))  # A beam's rows share their source.
+        x = self.cross_residual.add(x, self.cross_attention(y, source, source_allowed).view_as(x))
         return self.feed_residual.add(x, self.feed_forward(self.feed_residual.read(x))), seen
 
 

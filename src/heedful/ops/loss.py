@@ -45,13 +45,13 @@ class _FusedLoss(torch.autograd.Function):
         chunks = F.pad(hidden.to(dtype), (0, 0, 0, spare)).split(rows)
         projection = weight.to(dtype)
         weight_gradient, hidden_gradients, right_logits, nlls = torch.zeros_like(weight), [], [], []
-        for chunk, right in zip(chunks, F.pad(targets, (0, spare))[:, None].split(rows), strict=True):
-            logits = chunk @ projection.T
-            gradient = logits.softmax(-1)
-            probability = gradient.gather(1, right).float()
-            right_logits.append(logits.gather(1, right))
+        for chunk, right in zip(chunks, F.pad(targets, (0, spare)).split(rows), strict=True):
+            logits, at = chunk @ projection.T, (torch.arange(len(right), device=right.device), right)
+            right_logits.append(logits[at])
+            gradient = torch.softmax(logits, -1, out=logits)
+            probability = gradient[at].float()
             nlls.append(-probability.clamp_min(torch.finfo(torch.float32).tiny).log())
-            gradient.scatter_(1, right, (probability - (1 - smoothing)).to(dtype))
+            gradient[at] = (probability - (1 - smoothing)).to(dtype)  # In bf16, scatter_ would copy all of it twice.
             hidden_gradients.append(gradient @ projection)
             weight_gradient += gradient.T @ chunk
 
