@@ -11,7 +11,7 @@ MARKS = (25, 32)
 class Recipe:
     batch: int = 1000  # Real target tokens an update.
     steps: int = ENDLESS  # Where a decaying rate reaches zero. A multiple of SAVE_EVERY.
-    rate: float = 0.003
+    rate: float = 0.002
     warmup: int = 200
     dropout: float = 0.0
     muon: float = 0.0  # Muon's rate on the matrices, in the plain loop.
@@ -37,15 +37,15 @@ THROUGHPUT = Recipe(rate=0.001, dropout=0.1, sample_only=True)
 # For each peer, its runs and the marks that each is for. A rate that decays to zero is fitted to one mark.
 RACE: dict[str, dict[tuple[int, ...], Recipe]] = {
     "plain": {
-        (25,): Recipe(steps=1000, warmup=50, rate=0.005, muon=0.005, precision="bf16"),
-        (32,): Recipe(steps=2500, warmup=100, rate=0.005, muon=0.005, precision="bf16"),
+        (25,): Recipe(batch=700, steps=700, warmup=50, rate=0.007, muon=0.007, precision="bf16"),
+        (32,): Recipe(steps=1500, warmup=50, rate=0.007, muon=0.007, precision="bf16"),
     },
     "eole": {
-        (25,): Recipe(batch=700, steps=2000, precision="bf16"),
-        (32,): Recipe(steps=4500, dropout=0.1, precision="bf16"),
+        (25,): Recipe(batch=500, steps=2000, precision="bf16"),
+        (32,): Recipe(batch=800, steps=4000, precision="bf16"),
     },
-    "sockeye": {(25,): Recipe(batch=700, steps=2000), (32,): Recipe(steps=4500, dropout=0.1)},
-    "marian": {MARKS: Recipe(warmup=300, dropout=0.1, averaging=0.01)},
-    "joeynmt": {MARKS: Recipe(batch=700, warmup=300)},
+    "sockeye": {(25,): Recipe(batch=500, steps=1900), (32,): Recipe(batch=800, steps=3800)},
+    "marian": {MARKS: Recipe(warmup=400, averaging=0.01)},
+    "joeynmt": {MARKS: Recipe(batch=700, warmup=400)},
 }
-HEEDFUL_MINUTES = (0.15, 0.2, 0.3, 0.4, 0.5, 0.75, 1, 1.25, 1.5, 2, 3, 5, 8, 15, 29)
+HEEDFUL_MINUTES = (0.25, 0.3, 0.35, 0.4, 0.5, 0.75, 0.9, 1, 1.25, 1.5, 2, 3, 5, 8, 15, 29)
