@@ -48,4 +48,4 @@ RACE: dict[str, dict[tuple[int, ...], Recipe]] = {
     "marian": {MARKS: Recipe(warmup=400, averaging=0.01)},
     "joeynmt": {MARKS: Recipe(batch=700, warmup=400)},
 }
-HEEDFUL_MINUTES = (0.25, 0.3, 0.35, 0.4, 0.5, 0.75, 0.9, 1, 1.25, 1.5, 2, 3, 5, 8, 15, 29)
+HEEDFUL_MINUTES = (0.4, 0.5, 0.6, 0.75, 1, 1.25, 1.5, 1.75, 2, 3, 5, 8, 15, 29)

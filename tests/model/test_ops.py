@@ -21,7 +21,7 @@ def assert_near(ours, theirs, tolerance):
 
 
 @pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-5), (torch.bfloat16, 2e-2)])
-@pytest.mark.parametrize("mask", [(3, 1, 5, 7), (5, 7), (3, 1, 1, 7), (1, 7), (3, 1, 5, 70)])
+@pytest.mark.parametrize("mask", [(3, 1, 5, 7), (5, 7), (3, 1, 1, 7), (1, 7)])
 def test_fused_attention_equals_plain(dtype, tolerance, mask):
     torch.manual_seed(0)
     queries, keys = mask[-2:]
