@@ -1,6 +1,6 @@
 """Set Heedful up in .venv and run it.
 
-python run.py        train a translator, score it and try it
+python run.py        test the paper's claims, and write a report
 python run.py test   run the tests; further arguments go to pytest
 """
 
@@ -17,14 +17,6 @@ ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = str(ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python"))
 TORCH = "torch==2.13.0"
-FETCH_MULTI30K = """
-import sys
-from heedful.corpus import CorpusUnavailable, read_corpus
-try:
-    [read_corpus("multi30k:" + split) for split in ("train", "val", "test")]
-except CorpusUnavailable as error:
-    sys.exit(str(error))
-"""
 
 
 def succeeds(*arguments: str, quiet: bool = False) -> bool:
@@ -57,18 +49,6 @@ def set_up() -> None:
     stamp.write_text(wanted)
 
 
-def main_job() -> None:
-    corpus, budget, sentence = "multi30k", [], "Two children are playing with a dog in the snow."
-    if not succeeds("-c", FETCH_MULTI30K):
-        print("Without Multi30k, this trains on `copy`: a made-up task, not a translation.", file=sys.stderr)
-        corpus, budget, sentence = "copy", ["--steps", "600"], "h e e d f a i r"
-    folder = f"runs/{corpus}"
-    run("-m", "heedful", "train", corpus, "--out", folder, *budget)
-    run("-m", "heedful", "evaluate", corpus, "--model", folder)
-    print(f"\n{sentence}", flush=True)
-    run("-m", "heedful", "translate", sentence, "--model", folder)
-
-
 if __name__ == "__main__":
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("Heedful needs Python 3.11 or later.")
@@ -79,6 +59,6 @@ if __name__ == "__main__":
         if sys.argv[1:]:
             run("-m", "pytest", *sys.argv[2:])
         else:
-            main_job()
+            run("-m", "heedful", "reproduce", "--budget", "quick", "--out", "runs/quick")
     except KeyboardInterrupt:
         sys.exit(130)

@@ -15,6 +15,7 @@ from pathlib import Path
 from statistics import mean
 from typing import Any
 
+from benchmarks import alignment_error
 from heedful.analysis import alignment
 from heedful.analysis.masking import Head, Trial, spread
 from heedful.analysis.report import masking_report, profile_report
@@ -24,8 +25,8 @@ from heedful.corpus.trees import read_held_out
 from heedful.errors import HeedfulError
 from heedful.runtime import Runtime
 from heedful.translator import Translator
+from heedful.views.charts import pruning_picture
 from heedful.views.head_tables import RELATION_COLUMNS, head_name, relation_rows, table
-from heedful.views.pruning import pruning_picture
 
 Result = dict[str, Any]
 
@@ -77,13 +78,13 @@ class Benchmark:
     def alignment(self, translator: Translator, step: str) -> Result:
         layers = range(alignment.layer_count(translator))
         by_layer = [alignment.align(translator, self.aligned, layer, step) for layer in layers]
-        error, chosen = alignment.held_out_error(by_layer, self.gold)
-        diagonal = [alignment.diagonal_links(*sizes) for sizes in word_counts(self.aligned)]
+        error, chosen = alignment_error.held_out_error(by_layer, self.gold)
+        diagonal = [alignment_error.diagonal_links(*sizes) for sizes in word_counts(self.aligned)]
         return {
             "error": error,
             "chosen_layers": chosen,
-            "diagonal_error": alignment.error_rate(diagonal, self.gold),
-            "error_by_layer": [alignment.error_rate(links, self.gold) for links in by_layer],
+            "diagonal_error": alignment_error.error_rate(diagonal, self.gold),
+            "error_by_layer": [alignment_error.error_rate(links, self.gold) for links in by_layer],
         }
 
 

@@ -15,8 +15,9 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.record import machine, save
+from benchmarks.record import save
 from heedful.corpus import read_training_data
+from heedful.runtime import machine
 from heedful.vocabulary import Vocabulary
 
 TARGET_SECONDS, TARGET_GIGABYTES = 120, 1.5

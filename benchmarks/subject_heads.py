@@ -13,7 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from benchmarks.record import machine, save
+from benchmarks.record import save
 from heedful.analysis.masking import spread
 from heedful.analysis.report import profile_report
 from heedful.analysis.scorer import score_heads
@@ -21,7 +21,7 @@ from heedful.analysis.syntax import observed, tree_texts
 from heedful.corpus import read_corpus
 from heedful.corpus.trees import Tree, read_held_out
 from heedful.run import Run
-from heedful.runtime import Runtime
+from heedful.runtime import Runtime, machine
 from heedful.translator import Translator
 from heedful.views.head_tables import table
 

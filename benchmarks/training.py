@@ -20,9 +20,10 @@ from pathlib import Path
 from typing import Any
 
 import heedful
-from benchmarks.record import RESULTS, machine, save
+from benchmarks.record import RESULTS, save
 from heedful.corpus import Corpus, read_corpus
 from heedful.metrics import Scorer
+from heedful.runtime import machine
 
 Result = dict[str, Any]
 HEEDFUL = [sys.executable, "-m", "heedful"]

@@ -18,11 +18,22 @@ from heedful.presets import PRESETS, preset_settings
         ({"train.optimizer": "sgd"}, "adam, muon"),
         ({"train.warmup_steps": 100}, "no effect"),
         ({"train.optimizer": "adam", "train.muon_rate": 0.1}, "no effect"),
+        ({"model.d_hidden": 512}, "no effect on transformer"),
+        ({"model.memory": 8}, "no effect on transformer"),
+        ({"model.positions": "learned", "model.position_base": 5}, "no effect"),
+        ({"model.scale_scores": "perhaps"}, "true, false"),
     ],
 )
 def test_a_bad_setting_is_named(changes, message):
     with pytest.raises(HeedfulError, match=message):
         override(preset_settings("quick"), changes)
+
+
+@pytest.mark.parametrize("arch", ["lstm", "convs2s"])
+@pytest.mark.parametrize("key", ["model.heads", "model.d_ff"])
+def test_a_key_that_the_architecture_would_ignore_is_refused(arch, key):
+    with pytest.raises(HeedfulError, match=f"{key} has no effect on {arch}"):
+        override(preset_settings("quick", arch), {key: 4})
 
 
 def test_dropout_that_is_asked_for_starts_at_once_unless_a_ramp_is_asked_for_too():

@@ -5,19 +5,22 @@ import logging
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, overload
+from typing import TYPE_CHECKING, Any, overload
 
 from heedful.atomic import write_whole
 from heedful.attention_maps import AttentionMaps
-from heedful.config import merged, read_settings
+from heedful.config import Changes, Config, asked_changes, override
 from heedful.corpus import Corpus, read_training_data
 from heedful.errors import HeedfulError
 from heedful.inspection import attention_maps
+from heedful.presets import LANGUAGE_MODEL, PRETRAINING, preset_settings
 from heedful.run import BUNDLED, Run
 from heedful.runtime import Runtime
+from heedful.trained import Trained
 from heedful.translator import Translator
 
 if TYPE_CHECKING:
+    from heedful.training.task import Course
     from heedful.views.labels import Roles
 
 log = logging.getLogger(__name__)
@@ -117,32 +120,70 @@ def train(
     precision: str = "auto",
 ) -> Model | None:
     """Train, or resume, as `heedful train` does. Under torchrun only the first rank gets the model back."""
-    from heedful.training.job import Job, resolve_config
+    from heedful.training.translation import ParallelText, resolve_config
 
-    if out == BUNDLED:
-        raise HeedfulError(f"'{BUNDLED}' names the model inside the package. Choose another --out, or ./{BUNDLED}.")
-    if minutes is not None and steps is not None:
-        raise HeedfulError("Give either --minutes or --steps, not both.")
-    flags = {"model.arch": arch, "train.minutes": minutes, "train.steps": steps, "train.seed": seed}
-    changes = read_settings(Path(config)) if config else {}
-    for later in (settings or {}, {key: value for key, value in flags.items() if value is not None}):
-        changes = merged(changes, later)
-    runtime, run = Runtime(threads, device, precision), Run.named(out)
-    start = None if init is None else Translator.load(init, Runtime(device="cpu"))
+    changes = asked_changes(config, settings, minutes, steps, seed) | ({} if arch is None else {"model.arch": arch})
+    runtime = Runtime(threads, device, precision)
+    start = None if init is None else Trained.load(init, Runtime(device="cpu"))
     recipe = resolve_config(preset, changes, start)
-    if pair is None and start:
+    if pair is None and start and start.description.kind == "translation":
         pair = "-".join(start.description.pair)
     data = read_training_data(_spec(corpus), dev=None if dev is None else _spec(dev), pair=pair, encoding=encoding)
     if data.train.credit:
         log.info("Data: %s.", data.train.credit)
-    request = json.dumps([preset.lower(), {key: str(value) for key, value in changes.items()}], sort_keys=True)
-    task = Job(data, recipe, request, run, runtime.start(training=True), start).train()
+    run, task = _run_job(ParallelText(data, start), recipe, preset, changes, out, runtime)
     if not run.finished:
         return None
     translator = Translator.load(run.folder, runtime)
     if task:
-        _leave_summary(run, translator, task.dev)
+        _leave_samples(run, translator, task.dev)
     return Model(translator)
+
+
+def pretrain(
+    files: list[Path], out: str | Path, preset: str, changes: Changes, encoding: str | None, runtime: Runtime
+) -> None:
+    """Internal: `heedful pretrain`."""
+    from heedful.training.pretraining import Pretraining
+
+    recipe = _fixed(preset_settings(preset) | PRETRAINING, changes, "model.decoder_layers", "pretraining")
+    _run_job(Pretraining.read(files, encoding), recipe, preset, changes, out, runtime)
+
+
+def train_language_model(
+    file: Path, out: str | Path, dev: Path | None, changes: Changes, encoding: str | None, runtime: Runtime
+) -> None:
+    """Internal: `heedful lm train`."""
+    from heedful.training.language import RunningText
+
+    recipe = _fixed(LANGUAGE_MODEL, changes, "model.encoder_layers", "a language model")
+    if not recipe.model.decoder_layers:
+        raise HeedfulError("model.decoder_layers must be at least 1.")
+    _run_job(RunningText.read(file, dev, encoding), recipe, "lm", changes, out, runtime)
+
+
+def _fixed(base: Changes, changes: Changes, absent_stack: str, job: str) -> Config:
+    for key in changes:
+        if key in ("model.arch", absent_stack, "train.split_pieces") or key.startswith("search."):
+            raise HeedfulError(f"{key} has no effect on {job}. Leave it out.")
+    return override(base, changes)
+
+
+def _run_job(
+    course: "Course", recipe: Config, preset: str, changes: Changes, out: str | Path, runtime: Runtime
+) -> tuple[Run, Any]:
+    from heedful.training.job import Job
+
+    if out == BUNDLED:
+        raise HeedfulError(f"'{BUNDLED}' names the model inside the package. Choose another --out, or ./{BUNDLED}.")
+    run = Run.named(out)
+    request = json.dumps([preset.lower(), {key: str(value) for key, value in changes.items()}], sort_keys=True)
+    if task := Job(course, recipe, request, run, runtime.start(training=True)).train():
+        from heedful.views.charts import learning_charts, picture
+
+        write_whole(run.curve, picture(learning_charts(run.metrics())))
+        log.info("Saved %s, with its learning curve in %s.", run.folder, run.curve)
+    return run, task
 
 
 def _spec(corpus: str | Path) -> str:
@@ -150,14 +191,11 @@ def _spec(corpus: str | Path) -> str:
     return f"./{corpus}" if isinstance(corpus, Path) and len(corpus.parts) == 1 else str(corpus)
 
 
-def _leave_summary(run: Run, translator: Translator, dev: Corpus) -> None:
-    from heedful.views.learning_curve import learning_curve
-
-    write_whole(run.curve, learning_curve(run.metrics()))
+def _leave_samples(run: Run, translator: Translator, dev: Corpus) -> None:
     shown = dev.select(sorted(range(len(dev)), key=lambda index: len(dev.sources[index]) > 200)[:3])
     rows = zip(shown.sources, translator.translate(shown.sources), shown.targets, strict=True)
     samples = "\n".join(
         f"source     {source}\nmodel      {ours}\nreference  {target}\n" for source, ours, target in rows
     )
     write_whole(run.samples, samples.encode())
-    log.info("\n%s\nSaved %s, with its learning curve in %s.", samples, run.folder, run.curve)
+    log.info("\n%s", samples)

@@ -2,12 +2,12 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from heedful.errors import HeedfulError
 
-PARTIAL = ".heedful-partial"
+PARTIAL, _LOCK = ".heedful-partial", ".lock"
 
 
 @contextmanager
@@ -44,3 +44,21 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_whole(path: Path, content: bytes) -> None:
     with replacing(path) as partial:
         partial.write_bytes(content)
+
+
+def holds_nothing(folder: Path) -> bool:
+    """Whether it is absent, or has only what a kill before the first write would leave."""
+    leftovers = folder.is_dir() and all(path.name == _LOCK or path.name.endswith(PARTIAL) for path in folder.iterdir())
+    return leftovers or not folder.exists()
+
+
+def locked(folder: Path) -> AbstractContextManager[object]:
+    """Make the folder, and keep other processes out of it."""
+    import filelock
+
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            return filelock.FileLock(folder / _LOCK).acquire(blocking=False)
+        except filelock.Timeout:
+            raise HeedfulError(f"Another process is training in {folder}. Wait for it, or stop it.") from None

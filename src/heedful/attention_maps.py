@@ -1,7 +1,8 @@
 """What every head did on one sentence pair, as plain arrays and tokens."""
 
+import re
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +10,20 @@ from numpy.typing import NDArray
 Kind = Literal["encoder", "decoder", "cross"]
 KINDS: tuple[Kind, ...] = ("encoder", "decoder", "cross")
 MAX_SHOWN = 256  # Pieces a side, with the start or end mark. The weights grow with the square of this.
+WORDS_AND_PUNCTUATION = re.compile(r"[^\W_]+(?:['’-][^\W_]+)*|\S")
 NO_WORD = -1  # The word index of the start and end marks.
+
+
+class Head(NamedTuple):
+    """Layers and heads are counted from 0, as in the arrays."""
+
+    kind: Kind
+    layer: int
+    head: int
+
+    @property
+    def title(self) -> str:
+        return f"Layer {self.layer}, head {self.head}"
 
 
 @dataclass(frozen=True)
@@ -42,7 +56,7 @@ class AttentionMaps:
     decoder: NDArray[np.float32]
     cross: NDArray[np.float32]
     vectors: dict[Kind, Vectors]
-    position_base: float  # Of the model's sinusoids.
+    position_base: float | None  # Of the model's sinusoids, if it has them.
 
     def weights(self, kind: Kind) -> NDArray[np.float32]:
         return {"encoder": self.encoder, "decoder": self.decoder, "cross": self.cross}[kind]

@@ -9,11 +9,14 @@ import tomllib
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
-from typing import Any, Literal, get_args, get_origin, get_type_hints
+from typing import Any, Literal, get_args, get_type_hints
 
 from heedful.errors import HeedfulError
 
+Changes = Mapping[str, object]  # Settings by their dotted keys, typed or as text.
+TRANSLATORS = ("transformer", "lstm", "convs2s")
 MAX_BEAM = 256
+MAX_MEMORY = 2**14
 
 
 def bounded(default: float, low: float, high: float = math.inf) -> Any:
@@ -23,16 +26,23 @@ def bounded(default: float, low: float, high: float = math.inf) -> Any:
 
 @dataclass(frozen=True)
 class ModelConfig:
-    arch: Literal["transformer"] = "transformer"
+    arch: Literal["transformer", "lstm", "convs2s", "transformer-xl"] = "transformer"
     d_model: int = bounded(512, 2, 2**14)
     d_ff: int = bounded(2048, 1, 2**16)
     heads: int = bounded(8, 1)
     encoder_layers: int = bounded(6, 1, 2**8)
-    decoder_layers: int = bounded(6, 1, 2**8)
+    decoder_layers: int = bounded(6, 0, 2**8)  # Pretraining has none.
     dropout: float = bounded(0.1, 0, 1)
     norm: Literal["post", "pre"] = "post"
+    positions: Literal["sinusoidal", "learned", "none"] = "sinusoidal"
     position_base: float = bounded(10_000.0, 1)
     position_scale: float = bounded(1.0, 0)
+    scale_scores: bool = True
+    init: Literal["glorot", "small", "torch"] = "glorot"
+    d_hidden: int = bounded(512, 2, 2**14)
+    input_feeding: bool = True
+    segment: int = bounded(64, 1, 2**12)
+    memory: int = bounded(64, 0, MAX_MEMORY + 1)
 
 
 @dataclass(frozen=True)
@@ -88,7 +98,7 @@ class Config:
         return _flatten(asdict(self))
 
     @staticmethod
-    def from_settings(settings: Mapping[str, object]) -> "Config":
+    def from_settings(settings: Changes) -> "Config":
         sections: dict[str, dict[str, Any]] = {section: {} for section in _SECTIONS}
         for key, value in settings.items():
             checked = _checked(key, value)
@@ -100,6 +110,8 @@ class Config:
                 f"model.d_model ({config.model.d_model}) must be even and a multiple of "
                 f"model.heads ({config.model.heads})."
             )
+        if config.model.d_hidden % 2:
+            raise HeedfulError(f"model.d_hidden ({config.model.d_hidden}) must be even.")
         if bool(config.train.steps) == bool(config.train.minutes):
             raise HeedfulError("Give one budget above zero: either --minutes or --steps.")
         return config
@@ -115,23 +127,50 @@ _NEEDS = {
     "train.adam_rate": ("train.schedule", "linear"),
     "train.warmup_share": ("train.schedule", "linear"),
     "train.decay_share": ("train.schedule", "linear"),
+    "model.position_scale": ("model.positions", "sinusoidal"),
+}
+_ARCHITECTURES_OF = {
+    **dict.fromkeys(["model.d_ff", "model.heads", "model.norm"], ("transformer", "transformer-xl")),
+    **dict.fromkeys(["model.segment", "model.memory"], ("transformer-xl",)),
+    **dict.fromkeys(["model.encoder_layers", "model.positions", "model.position_scale"], TRANSLATORS),
+    "model.scale_scores": ("transformer",),
+    "model.d_hidden": ("lstm", "convs2s"),
+    "model.input_feeding": ("lstm",),
 }
 
 
-def merged(base: Mapping[str, object], changes: Mapping[str, object]) -> dict[str, object]:
+def merged(base: Changes, changes: Changes) -> dict[str, object]:
     """Later settings win, and a budget in steps replaces one in minutes, or the other way round."""
     budget = {"train.steps": 0, "train.minutes": 0} if changes.keys() & {"train.steps", "train.minutes"} else {}
     return {**base, **budget, **changes}
 
 
-def override(base: Mapping[str, object], changes: Mapping[str, object]) -> Config:
+def asked_changes(
+    file: str | Path | None, settings: Changes | None, minutes: float | None, steps: int | None, seed: int | None
+) -> dict[str, object]:
+    """A file's settings, then those given by key, then the flags."""
+    if minutes is not None and steps is not None:
+        raise HeedfulError("Give either --minutes or --steps, not both.")
+    flags = {"train.minutes": minutes, "train.steps": steps, "train.seed": seed}
+    changes = merged(read_settings(Path(file)) if file else {}, settings or {})
+    return merged(changes, {key: value for key, value in flags.items() if value is not None})
+
+
+def override(base: Changes, changes: Changes) -> Config:
     """Apply a user's changes to `base`, refusing any that would have no effect."""
     if changes.keys() & {"model.dropout", "train.split_pieces"}:
         # Noise that is asked for starts at once: a short run might never reach the end of a preset's ramp.
         changes = {"train.clean_epochs": 0, "train.ramp_epochs": 1, **changes}
     config = Config.from_settings(merged(base, changes))
     settings, unchanged = config.settings(), Config.from_settings(base).settings()
-    for key, (switch, needed) in _NEEDS.items():
+    for key in changes:
+        if (arch := config.model.arch) not in _ARCHITECTURES_OF.get(key, [arch]):
+            raise HeedfulError(f"{key} has no effect on {arch}, only on {' and '.join(_ARCHITECTURES_OF[key])}.")
+    # Transformer-XL's sinusoids are for distances, and are always there.
+    needs = _NEEDS | (
+        {"model.position_base": _NEEDS["model.position_scale"]} if config.model.arch in TRANSLATORS else {}
+    )
+    for key, (switch, needed) in needs.items():
         if settings[key] != unchanged[key] and settings[switch] != needed:
             raise HeedfulError(f"{key} has no effect with {switch}={settings[switch]}. Set {switch}={needed} too.")
     return config
@@ -167,10 +206,10 @@ def _checked(key: str, value: object) -> object:
         nearest = difflib.get_close_matches(key.lower(), _SETTINGS, n=1, cutoff=0)[0]
         raise HeedfulError(f"There is no setting {key!r}. Did you mean {nearest}?")
     setting, text = _SETTINGS[key], str(value).strip().lower()
-    if get_origin(setting.type) is Literal:
-        if text not in get_args(setting.type):
-            raise HeedfulError(f"{key} cannot be {value!r}. Choose from: {', '.join(get_args(setting.type))}.")
-        return text
+    if choices := ("true", "false") if setting.type is bool else get_args(setting.type):
+        if text not in choices:
+            raise HeedfulError(f"{key} cannot be {value!r}. Choose from: {', '.join(choices)}.")
+        return text == "true" if setting.type is bool else text
     low, high = setting.metadata["range"]
     try:
         number = int(text) if setting.type is int else float(text)

@@ -40,7 +40,11 @@ def _spec(translator: Translator) -> Any:
         raise HeedfulError("Exporting needs CTranslate2: pip install ctranslate2") from None
     model, config = translator.model, translator.config.model
     if not isinstance(model, Transformer):
-        raise HeedfulError(f"CTranslate2 runs Transformers only, and this model is a {config.arch}.")
+        raise HeedfulError(
+            f"CTranslate2 runs Transformers only, and this model is {config.arch}. Train one without --arch."
+        )
+    if not config.scale_scores:
+        raise HeedfulError("CTranslate2 always divides scores by √d_k, and this model has model.scale_scores=false.")
     layers = config.encoder_layers, config.decoder_layers
     spec = TransformerSpec.from_config(layers, config.heads, pre_norm=config.norm == "pre")
     spec.config.add_source_eos = True
@@ -55,7 +59,7 @@ def _spec(translator: Translator) -> Any:
         (spec.decoder, model.decoder, model.decoder_norm),
     ):
         # CTranslate2's own sinusoids are not the paper's.
-        stack.position_encodings.encodings = model.embedding.positions(MAX_PIECES + 1).numpy()
+        stack.position_encodings.encodings = model.embedding.positions(MAX_PIECES + 1).detach().numpy()
         if isinstance(norm, nn.LayerNorm):
             _copy_norm(stack.layer_norm, norm)
         for layer_spec, layer in zip(stack.layer, ours, strict=True):

@@ -1,7 +1,6 @@
-"""Run one sentence pair through a translator, and keep what its heads did."""
+"""Run one sentence pair through a model, and keep what its heads did."""
 
 import logging
-import re
 from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
@@ -11,43 +10,43 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from heedful.attention_maps import KINDS, MAX_SHOWN, NO_WORD, AttentionMaps, Vectors
+from heedful.attention_maps import KINDS, MAX_SHOWN, NO_WORD, WORDS_AND_PUNCTUATION, AttentionMaps, Vectors
 from heedful.corpus import is_blank
 from heedful.errors import HeedfulError
+from heedful.language_model import LanguageModel
 from heedful.observe import record
 from heedful.tokens import END, START
+from heedful.trained import Trained
 from heedful.translator import Translator
 from heedful.vocabulary import Vocabulary, normalise
 
 log = logging.getLogger(__name__)
 
-_WORD = re.compile(r"[^\W_]+(?:['’-][^\W_]+)*|\S")
-
 
 @torch.inference_mode()
-def attention_maps(translator: Translator, text: str, target: str | None = None) -> AttentionMaps:
-    """The decoder reads `target`, or else the model's own translation of the text as one sentence."""
-    vocabulary = translator.vocabulary
-    source = _pieces(vocabulary, text, "text")
-    if target is None:
-        first, *others = translator.segments(text)
-        if others:
-            log.warning("`translate` would take this text in %d parts. Here it is read as one.", 1 + len(others))
-        elif first.shouted:
-            log.warning("The model reads this text in lower case.")
-            source = first.pieces
-        written = translator.search_without_loops([source], translator.config.search.beam)[0][0][: MAX_SHOWN - 1]
+def attention_maps(trained: Trained, text: str, target: str | None = None) -> AttentionMaps:
+    """A translator's decoder reads `target`, or else its own translation. Other models have one stack, for `text`."""
+    vocabulary, kind = trained.vocabulary, trained.description.kind
+    if kind == "translation":
+        source, written = _pair(Translator.of(trained), text, target)
+    elif target is not None:
+        raise HeedfulError("--target needs a translator. Leave it out for this model.")
     else:
-        written = _pieces(vocabulary, target, "target")
-    inputs = [torch.tensor([ids], device=translator.backend.device) for ids in ([*source, END], [START, *written])]
-    with record(translator.model) as calls, translator.backend.autocast():
-        translator.model(*inputs)
+        pieces = _pieces(vocabulary, text, "text")
+        source, written = ([], pieces[1:]) if kind == "language" else (pieces, [])
+    first = int(LanguageModel.of(trained).encode("")[0]) if kind == "language" else START
+    inputs = [torch.tensor([ids], device=trained.backend.device) for ids in ([*source, END], [first, *written])]
+    with record(trained.model) as calls, trained.backend.autocast():
+        trained.model(*inputs[kind == "language" :])
     weights = {kind: _stacked([call.weights() for call in calls[kind]]) for kind in KINDS}
+    # Relative positions add to the scores, which queries and keys alone would then not explain.
+    explained = [kind for kind in KINDS if calls[kind] and not calls[kind][0].allowed.is_floating_point()]
     source_words, source_word_of = _words(vocabulary, source)
     target_words, target_word_of = _words(vocabulary, written)
+    shape = trained.config.model
     return AttentionMaps(
-        source=translator.text(source),
-        target=translator.text(written),
+        source=trained.text(source),
+        target=trained.text(written),
         source_tokens=vocabulary.labels([*source, END]),
         target_tokens=vocabulary.labels([START, *written]),
         source_words=source_words,
@@ -57,11 +56,24 @@ def attention_maps(translator: Translator, text: str, target: str | None = None)
         encoder=weights["encoder"],
         decoder=weights["decoder"],
         cross=weights["cross"],
-        position_base=translator.config.model.position_base,
+        position_base=shape.position_base if shape.positions == "sinusoidal" else None,
         vectors={
-            kind: Vectors(*(_stacked([call[part] for call in calls[kind]]) for part in range(3))) for kind in KINDS
+            kind: Vectors(*(_stacked([call[part] for call in calls[kind]]) for part in range(3))) for kind in explained
         },
     )
+
+
+def _pair(translator: Translator, text: str, target: str | None) -> tuple[list[int], list[int]]:
+    source = _pieces(translator.vocabulary, text, "text")
+    if target is not None:
+        return source, _pieces(translator.vocabulary, target, "target")
+    first, *others = translator.segments(text)
+    if others:
+        log.warning("`translate` would take this text in %d parts. Here it is read as one.", 1 + len(others))
+    elif first.shouted:
+        log.warning("The model reads this text in lower case.")
+        source = first.pieces
+    return source, translator.search_without_loops([source], translator.config.search.beam)[0][0][: MAX_SHOWN - 1]
 
 
 def _pieces(vocabulary: Vocabulary, text: str, side: str) -> list[int]:
@@ -76,7 +88,7 @@ def _pieces(vocabulary: Vocabulary, text: str, side: str) -> list[int]:
 
 
 def _stacked(layers: Sequence[Tensor]) -> NDArray[np.float32]:
-    return torch.cat(list(layers)).float().cpu().numpy()
+    return (torch.cat(list(layers)) if layers else torch.empty(0, 0, 0, 0)).float().cpu().numpy()
 
 
 def _words(vocabulary: Vocabulary, pieces: Sequence[int]) -> tuple[list[str], list[int]]:
@@ -85,7 +97,7 @@ def _words(vocabulary: Vocabulary, pieces: Sequence[int]) -> tuple[list[str], li
     spelled = b"".join(spellings)
     text = spelled.decode(errors="surrogateescape")
     byte_at = [0, *accumulate(len(letter.encode(errors="surrogateescape")) for letter in text)]
-    word_ends = [byte_at[match.end()] for match in _WORD.finditer(text)]
+    word_ends = [byte_at[match.end()] for match in WORDS_AND_PUNCTUATION.finditer(text)]
     words: list[bytes] = []
     word_of, previous, offset = [], -1, 0
     for spelling in spellings:

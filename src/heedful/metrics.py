@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 from sacrebleu.metrics.bleu import BLEU
 from sacrebleu.metrics.chrf import CHRF
 
@@ -34,6 +35,15 @@ class Scorer:
             "chrf": CHRF().corpus_score(hypotheses, [self.references]).score,
             "signature": str(self._bleu.get_signature()),
         }
+
+    def resampled(self, hypotheses: Sequence[str], count: int) -> list[float]:
+        """BLEU on `count` resamplings of the sentences, which are the same for every system."""
+        single = BLEU(tokenize=self._tokeniser, force=True, effective_order=True)
+        scored = (single.sentence_score(ours, [right]) for ours, right in zip(hypotheses, self.references, strict=True))
+        table = np.array([[*each.counts, *each.totals, each.sys_len, each.ref_len] for each in scored])
+        draws = np.random.RandomState(0).randint(len(table), size=(count, len(table)))  # The stream that never changes.
+        sums = (table[rows].sum(0).tolist() for rows in draws)
+        return [BLEU.compute_bleu(each[:4], each[4:8], each[8], each[9], "exp").score for each in sums]
 
     def p_value(self, hypotheses: Sequence[str], others: Sequence[str]) -> float:
         """How often chance gives a BLEU gap this wide, by paired bootstrap resampling (Koehn, 2004)."""

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import Any, NamedTuple
 
+import torch
 from torch import Tensor, nn
 
 from heedful.attention_maps import KINDS, Kind
@@ -36,16 +38,19 @@ def attention_layers(model: nn.Module, kind: Kind) -> list[nn.Module]:
 
 @contextmanager
 def record(model: nn.Module) -> Iterator[dict[Kind, list[Call]]]:
-    """Collect every attention call in the block. After one forward pass, each kind has a call for each layer."""
+    """Watch one forward pass. Afterwards each kind has a call for each of its layers."""
     calls: dict[Kind, list[Call]] = {kind: [] for kind in KINDS}
 
-    def recorder(kind: Kind) -> Callable[[nn.Module, Any], None]:
-        return lambda _, inputs: calls[kind].append(Call(*inputs))
+    def note(layers: list[Call], index: int, _: nn.Module, inputs: Any) -> None:
+        call = Call(*inputs)
+        if index < len(layers):  # A recurrent decoder asks for one query at a time.
+            call = call._replace(query=torch.cat([layers.pop(index).query, call.query], dim=2))
+        layers.insert(index, call)
 
     with ExitStack() as hooks:
         for kind in KINDS:
-            for layer in attention_layers(model, kind):
-                hooks.enter_context(layer.register_forward_pre_hook(recorder(kind)))
+            for index, layer in enumerate(attention_layers(model, kind)):
+                hooks.enter_context(layer.register_forward_pre_hook(partial(note, calls[kind], index)))
         yield calls
 
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,28 +12,43 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from heedful.atomic import PARTIAL, replacing, write_whole, writing
+from heedful.atomic import holds_nothing, locked, replacing, write_whole, writing
 from heedful.config import Config
 from heedful.errors import HeedfulError
-from heedful.models.transformer import Transformer
+from heedful.models.build import build_model
+from heedful.models.protocol import Network
 from heedful.vocabulary import Vocabulary
 
 FORMAT = 1
 BUNDLED = "bundled"
 _DESCRIPTION, _VOCABULARY, _WEIGHTS = "run.json", "vocab.model", "model.safetensors"
-_CHECKPOINT, _METRICS, _LOCK = "checkpoint.safetensors", "metrics.jsonl", ".lock"
+_CHECKPOINT, _METRICS = "checkpoint.safetensors", "metrics.jsonl"
+_FAULTS_OF_A_DAMAGED_FILE = OSError, ValueError, LookupError, TypeError, AttributeError, RuntimeError
+
+
+class Kind(NamedTuple):
+    what: str
+    use: str
+
+
+KINDS = {
+    "translation": Kind("a translator", "`heedful translate`"),
+    "language": Kind("a language model", "`heedful lm generate` or `heedful lm evaluate`"),
+    "pretraining": Kind("a pretrained encoder", "`heedful train --init` or `heedful heads --trees`"),
+}
 
 
 @dataclass(frozen=True)
 class Description:
     """What a run was asked to do, and the little that translation needs to know of its corpus."""
 
+    kind: str
     config: Config
-    pair: tuple[str, str]
-    tokenised: bool
     inputs: dict[str, str]  # For the corpus, the validation set and the starting model: a name, and a digest of each.
-    longest_source: int  # In pieces.
-    length_ratio: float  # Nearly every target is shorter than this times its source, plus ten pieces.
+    pair: tuple[str, str] = ("", "")
+    tokenised: bool = False
+    longest_source: int = 0  # In pieces.
+    length_ratio: float = 0.0  # Nearly every target is shorter than this times its source, plus ten pieces.
 
 
 class Checkpoint(NamedTuple):
@@ -81,25 +96,27 @@ class Run:
                     f"{self.folder} has run format {version}, from a newer Heedful; this one reads up to {FORMAT}. "
                     "Upgrade Heedful."
                 )
-            if kind != "translation":
-                raise HeedfulError(f"{self.folder} holds a {kind} model, not a translator. Name another run.")
+            if kind not in KINDS:
+                raise HeedfulError(f"{self.folder} holds a {kind} model, which this Heedful does not know. Upgrade it.")
             try:
                 config = Config.from_settings(stored["settings"])
             except HeedfulError as error:
                 raise ValueError(str(error).rstrip(".")) from error
             source, target = map(str, stored["pair"])
             lengths = int(stored["longest_source"]), float(stored["length_ratio"])
-            return Description(config, (source, target), bool(stored["tokenised"]), dict(stored["inputs"]), *lengths)
+            return Description(
+                kind, config, dict(stored["inputs"]), (source, target), bool(stored["tokenised"]), *lengths
+            )
 
     def vocabulary(self) -> Vocabulary:
         with self._reading(_VOCABULARY) as path:
             return Vocabulary(path.read_bytes())
 
-    def model(self, config: Config, pieces: int) -> Transformer:
+    def model(self, config: Config, pieces: int) -> Network:
         """With the final weights, or an unfinished run's latest."""
         if not self.finished and not self.has_checkpoint:
             raise HeedfulError(f"{self.folder} has no {_WEIGHTS} yet. Run its train command again to finish it.")
-        model = Transformer(config.model, pieces)
+        model = build_model(config.model, pieces)
         with self._reading(_WEIGHTS if self.finished else _CHECKPOINT) as path:
             weights = safetensors.torch.load(path.read_bytes()) if self.finished else _read_checkpoint(path).weights
             if _shapes(weights) != _shapes(model.state_dict()):
@@ -120,26 +137,15 @@ class Run:
                     lines.append(json.loads(line))
         return lines
 
-    @contextmanager
-    def held(self) -> Iterator[None]:
-        """Make the folder, and keep other trainers out of it."""
-        import filelock
-
-        with writing(self.folder):
-            if self.started:
-                self.description()  # Another program's run.json is refused before anything is written.
-            elif self.folder.exists() and not self._holds_only_leftovers():
-                raise HeedfulError(f"{self.folder} holds something that is not a run. Choose a new or empty --out.")
-            self.folder.mkdir(parents=True, exist_ok=True)
-            try:
-                lock = filelock.FileLock(self.folder / _LOCK).acquire(blocking=False)
-            except filelock.Timeout:
-                raise HeedfulError(f"Another process is training in {self.folder}. Wait for it, or stop it.") from None
-        with lock:
-            yield
+    def held(self) -> AbstractContextManager[object]:
+        if self.started:
+            self.description()  # Another program's run.json is refused before anything is written.
+        elif not holds_nothing(self.folder):
+            raise HeedfulError(f"{self.folder} holds something that is not a run. Choose a new or empty --out.")
+        return locked(self.folder)
 
     def begin(self, description: Description, vocabulary: Vocabulary) -> None:
-        stored = {"format": FORMAT, "kind": "translation", **asdict(description)}
+        stored = {"format": FORMAT, **asdict(description)}
         del stored["config"]
         stored["settings"] = description.config.settings()
         write_whole(self.folder / _DESCRIPTION, json.dumps(stored, indent=2).encode() + b"\n")
@@ -162,25 +168,12 @@ class Run:
         _save(self.folder / _WEIGHTS, weights, None)
         (self.folder / _CHECKPOINT).unlink(missing_ok=True)
 
-    def _holds_only_leftovers(self) -> bool:
-        return self.folder.is_dir() and all(
-            path.name == _LOCK or path.name.endswith(PARTIAL) for path in self.folder.iterdir()
-        )
-
     @contextmanager
     def _reading(self, name: str) -> Iterator[Path]:
         path = self.folder / name
         try:
             yield path
-        except (
-            OSError,
-            ValueError,
-            LookupError,
-            TypeError,
-            AttributeError,
-            RuntimeError,
-            safetensors.SafetensorError,
-        ) as error:
+        except (*_FAULTS_OF_A_DAMAGED_FILE, safetensors.SafetensorError) as error:
             cause = getattr(error, "strerror", None) or (f"it lacks {error}" if type(error) is KeyError else error)
             mend = "Delete it to train from the start" if name == _CHECKPOINT else "Train again into a new folder"
             raise HeedfulError(f"{path} is damaged or unreadable ({cause}). {mend}, or restore it.") from error

@@ -1,8 +1,10 @@
 """Where and how a model computes. Unlike the recipe, this may differ when a run resumes."""
 
 import os
+import platform
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
 import torch
 
@@ -39,6 +41,18 @@ class Backend:
     def __str__(self) -> str:
         threads = f", {torch.get_num_threads()} thread(s)" if self.device.type == "cpu" else ""
         return f"{self.device}{threads}, {'bf16' if self.bf16 else 'fp32'}"
+
+
+def machine() -> str:
+    """What a timing was taken on."""
+    cpuinfo = Path("/proc/cpuinfo")
+    lines = cpuinfo.read_text().splitlines() if cpuinfo.exists() else []
+    facts = {key.strip(): value.strip() for key, _, value in (line.partition(":") for line in lines)}
+    name = facts.get("model name", platform.machine())
+    if "cpu family" in facts:  # Virtual machines often give one name to several generations.
+        name += f" (family {facts['cpu family']}, model {facts.get('model')})"
+    name += f" with {torch.cuda.get_device_name()}" if torch.cuda.is_available() else ""
+    return f"{name}, {os.cpu_count()} cores, Python {platform.python_version()}, torch {torch.__version__}"
 
 
 def _device(name: str) -> torch.device:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from heedful.errors import HeedfulError
 
 PAD, UNKNOWN, START, END = 0, 1, 2, 3
+MASK = UNKNOWN  # Bytes spell whatever is unknown, which leaves this id free for pretraining.
 MAX_PIECES = 1024  # A side, in training and scoring.
 SPARE_PIECES = 10  # A translation may be this much longer than its source suggests.
 

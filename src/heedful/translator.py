@@ -5,23 +5,21 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from pathlib import Path
 from typing import Any
 
 import torch
 
 from heedful.batch import Batch, group_by_length
-from heedful.config import Config, check_search
+from heedful.config import check_search
 from heedful.corpus import Corpus, is_blank, read_corpus
 from heedful.corpus.languages import language_of
 from heedful.models.protocol import EncoderDecoder
 from heedful.ops.loss import plain_loss
-from heedful.run import BUNDLED, Description, Run
-from heedful.runtime import Backend, Runtime
 from heedful.search import beam_search
 from heedful.segments import Segment, segments
 from heedful.tokens import MAX_PIECES, PAD, SPARE_PIECES, Sentences, within_limit
-from heedful.vocabulary import Vocabulary, normalise
+from heedful.trained import Trained
+from heedful.vocabulary import normalise
 
 log = logging.getLogger(__name__)
 
@@ -31,26 +29,9 @@ _WRITTEN_WITHOUT_SPACES = ("zh", "ja")
 
 
 @dataclass(frozen=True)
-class Translator:
+class Translator(Trained):
     model: EncoderDecoder[Any]
-    vocabulary: Vocabulary
-    description: Description
-    backend: Backend
-
-    @staticmethod
-    def load(name: str | Path, runtime: Runtime) -> "Translator":
-        backend, run = runtime.start(training=False), Run.named(name)
-        description, vocabulary = run.description(), run.vocabulary()
-        model = run.model(description.config, len(vocabulary))
-        if name == BUNDLED:
-            log.warning("Using the bundled English→German model. It knows image captions; non-commercial use only.")
-        elif not run.finished:
-            log.warning("%s is unfinished: using its latest checkpoint.", name)
-        return Translator(model.to(backend.device).eval(), vocabulary, description, backend)
-
-    @property
-    def config(self) -> Config:
-        return self.description.config
+    kind = "translation"
 
     def read(self, spec: str, pair: str | None, encoding: str | None, split: str = "test") -> Corpus:
         """A corpus for this model to translate, with a warning if it is not the kind that the model knows."""
@@ -114,18 +95,15 @@ class Translator:
                 found[row] = [hypothesis.tokens for hypothesis in hypotheses] or [[]]
         return found
 
-    def text(self, pieces: Sequence[int]) -> str:
-        return normalise(self.vocabulary.decode(pieces))  # Byte pieces could spell a line break.
-
     @torch.inference_mode()
-    def nll(self, corpus: Corpus, batch_tokens: int = _SCORING_TOKENS) -> float:
-        """Nats a target token, END included, with the reference as the decoder's input."""
+    def nll(self, corpus: Corpus, batch_tokens: int = _SCORING_TOKENS, smoothing: float = 0.0) -> float:
+        """Nats a target token, END included, with the reference as the decoder's input. Or else the smoothed loss."""
         total, tokens = 0.0, 0
         for batch in self.batches(corpus, batch_tokens):
             real = batch.target_out != PAD
             with self.backend.autocast():
                 hidden = self.model(batch.source, batch.target_in)[real]
-                total += plain_loss(hidden, self.model.output_weight, batch.target_out[real], 0.0)[1].item()
+                total += plain_loss(hidden, self.model.output_weight, batch.target_out[real], smoothing)[0].item()
             tokens += batch.tokens
         return total / tokens
 

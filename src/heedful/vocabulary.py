@@ -38,7 +38,7 @@ class Vocabulary:
         self._bytes += [piece.replace(SPACE_MARK, " ").encode() for piece in self.pieces[_FIRST_TEXT_PIECE:]]
 
     @staticmethod
-    def learn(sides: Sequence[Sequence[str]], size: int) -> "Vocabulary":
+    def learn(sides: Sequence[Sequence[str]], size: int, algorithm: str = "bpe") -> "Vocabulary":
         """At most `size` pieces: a small corpus may not fill them."""
         stride = 1 + sum(map(len, sides)) // _SAMPLE_LINES  # sentencepiece's own sampling is not repeatable.
         sample = [normalise(line[:_SAMPLE_LINE_LENGTH]) for side in sides for line in side[::stride]]
@@ -49,7 +49,7 @@ class Vocabulary:
         sentencepiece.SentencePieceTrainer.train(
             sentence_iterator=(line.translate(rare) if rare else line for line in sample),
             model_writer=model,
-            model_type="bpe",
+            model_type=algorithm,
             vocab_size=size,
             hard_vocab_limit=False,
             byte_fallback=True,
@@ -63,6 +63,13 @@ class Vocabulary:
             minloglevel=2,
         )
         return Vocabulary(model.getvalue())
+
+    @staticmethod
+    def of_characters(text: str, size: int) -> "Vocabulary":
+        """A piece for each of the commonest characters. The rest, line breaks among them, are spelled in bytes."""
+        counts = Counter(unicodedata.normalize("NFC", text)).most_common()
+        letters = [letter for letter, _ in counts if letter.isprintable() and letter not in (" ", SPACE_MARK)]
+        return Vocabulary.learn([letters[: (size - _FIRST_TEXT_PIECE) // 2] or ["a"]], size, "char")
 
     def __len__(self) -> int:
         return len(self.pieces)

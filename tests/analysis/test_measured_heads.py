@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import torch
 
+from benchmarks import alignment_error
 from heedful.analysis import alignment
 from heedful.analysis.examples import EXAMPLES
 from heedful.analysis.masking import Head, Trial, spread
@@ -169,13 +170,13 @@ def test_a_corpus_against_the_models_direction_gets_the_same_links_turned_round(
 
 
 def test_the_error_rate_and_its_baseline():
-    assert alignment.error_rate([{(0, 0), (1, 1)}, {(0, 0)}], [{(0, 0)}, {(0, 1)}]) == pytest.approx(1 - 2 / 5)
-    assert alignment.diagonal_links(2, 4) == {(0, 0), (0, 1), (1, 2), (1, 3)}
+    assert alignment_error.error_rate([{(0, 0), (1, 1)}, {(0, 0)}], [{(0, 0)}, {(0, 1)}]) == pytest.approx(1 - 2 / 5)
+    assert alignment_error.diagonal_links(2, 4) == {(0, 0), (0, 1), (1, 2), (1, 3)}
 
 
 def test_a_pair_has_no_say_in_the_layer_that_it_is_read_at():
     right, wrong = {(0, 0)}, {(1, 0)}
-    assert alignment.held_out_error([[right, wrong], [wrong, right]], [right, right]) == (1, [1, 0])
+    assert alignment_error.held_out_error([[right, wrong], [wrong, right]], [right, right]) == (1, [1, 0])
 
 
 def test_masking_a_head_equals_cutting_its_output_weights(translator, toy_corpus):

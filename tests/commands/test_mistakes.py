@@ -18,6 +18,11 @@ import pytest
         ("translate -i uneven.en -o uneven.en", ["overwrite"]),
         ("translate dog --beam 300", ["256"]),
         ("translate dog -o out.gz", ["plain text"]),
+        ("train copy --out run --arch gru", ["gru", "lstm"]),
+        ("lm train uneven.en --out run", ["uneven.en", "6 characters"]),
+        ("lm generate A --model bundled", ["translator", "not a language model"]),
+        ("pretrain absent.txt --out run", ["absent.txt"]),
+        ("reproduce --out run --only speeed", ["speeed", "speed"]),
         ("score uneven.en uneven.de", ["uneven.en has 3", "uneven.de has 2"]),
     ],
 )

@@ -45,7 +45,9 @@ def torch_twin(layer, kind):
     return twin
 
 
-def test_the_whole_model_matches_torchs_own_layers(model):
+def test_the_whole_model_matches_torchs_own_layers(transformer):
+    model = transformer
+
     def embedded(tokens):
         return model.output_weight[tokens] * math.sqrt(16) + sinusoidal_positions(torch.arange(tokens.size(1)), 16)
 
@@ -58,54 +60,27 @@ def test_the_whole_model_matches_torchs_own_layers(model):
     torch.testing.assert_close(model(SOURCE, TARGET), model.decoder_norm(x))
 
 
-def test_a_later_target_token_cannot_change_an_earlier_prediction(model):
-    changed = TARGET.clone()
-    changed[:, 2] = 20
-    before, after = model(SOURCE, TARGET), model(SOURCE, changed)
-    assert torch.equal(before[:, :2], after[:, :2])
-    assert not torch.allclose(before[:, 2:], after[:, 2:])
-
-
-def test_padding_changes_nothing(model):
-    torch.testing.assert_close(model(SOURCE, TARGET)[1:], model(SOURCE[1:, :3], TARGET[1:]))
-
-
-def test_step_by_step_equals_teacher_forced_through_a_reordering(model):
-    rows, state = torch.tensor([0, 1]), model.start(SOURCE)
-    expected = model(SOURCE, TARGET)
-    for position in range(4):
-        if position == 2:
-            rows = torch.tensor([1, 1, 0])
-            state = state.select(rows)
-        hidden, state = model.step(TARGET[rows, position], state)
-        torch.testing.assert_close(hidden, expected[rows, position])
-
-
-def test_observing_changes_nothing(model):
-    unobserved = model(SOURCE, TARGET)
-    with observe.record(model) as calls, observe.gate(model, {"cross": torch.ones(2, 4)}):
-        assert torch.equal(model(SOURCE, TARGET), unobserved)
-    model(SOURCE, TARGET)
-    assert {kind: len(layers) for kind, layers in calls.items()} == {"encoder": 2, "decoder": 2, "cross": 2}
-
-
-@pytest.mark.parametrize("kind", ["encoder", "decoder", "cross"])
-def test_recorded_rows_sum_to_one_and_reproduce_the_layers_output(model, kind):
-    outputs = []
-    for layer in observe.attention_layers(model, kind):
-        layer.register_forward_hook(lambda _, __, output: outputs.append(output))
-    with observe.record(model) as calls:
-        model(SOURCE, TARGET)
-    for call, output in zip(calls[kind], outputs, strict=True):
-        torch.testing.assert_close(call.weights().sum(-1), torch.ones(output.shape[:3]))
-        torch.testing.assert_close(call.weights() @ call.value, output)
-
-
-def test_gating_a_head_equals_removing_its_output_weights(model):
-    scales = torch.ones(2, 4)
+def test_gating_a_head_equals_removing_its_output_weights(transformer):
+    model, scales = transformer, torch.ones(2, 4)
     scales[1, 2] = 0
     with observe.gate(model, {"encoder": scales}):
         gated = model(SOURCE, TARGET)
     assert not torch.allclose(gated, model(SOURCE, TARGET))
     model.encoder[1].self_attention.w_o.weight.data[:, 8:12] = 0
     torch.testing.assert_close(gated, model(SOURCE, TARGET))
+
+
+def test_without_positions_the_encoder_cannot_tell_the_order(random_model):
+    order = torch.tensor([3, 0, 2, 1, 4])
+    for positions, blind in (("none", True), ("learned", False), ("sinusoidal", False)):
+        encode = random_model(positions=positions).encode
+        assert torch.allclose(encode(SOURCE[:1, order])[0], encode(SOURCE[:1])[0][:, order], atol=1e-5) == blind
+
+
+def test_without_the_scale_scores_are_the_plain_dot_products(random_model):
+    model = random_model(scale_scores=False)
+    with observe.record(model) as calls:
+        model(SOURCE[:1], TARGET[:1])
+    attention, x = model.encoder[0].self_attention, model.embedding(SOURCE[:1])
+    products = attention.split_heads(attention.w_q(x)) @ attention.keys_values(x).key.mT
+    torch.testing.assert_close(calls["encoder"][0].weights(), products.softmax(-1))

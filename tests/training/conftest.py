@@ -40,4 +40,4 @@ def arguments(toy_corpus, recipe, tmp_path):
 @pytest.fixture(autouse=True)
 def no_picture(monkeypatch):
     """Drawing takes longer than these runs do."""
-    monkeypatch.setattr("heedful.views.learning_curve.learning_curve", lambda metrics: b"")
+    monkeypatch.setattr("heedful.views.charts.picture", lambda charts: b"")

@@ -79,7 +79,7 @@ def test_blank_and_overlong_pairs_are_counted_in_one_line_and_training_goes_on(t
     dev = write_corpus(tmp_path / "dev", [("dog 1", ""), ("dog 2", "Hund 2"), ("dog " * 1_100, "Hund")])
     train(corpus=write_corpus(tmp_path / "own", pairs + awkward), dev=dev, steps=6)
     assert "Left out 2 pairs: 1 with an empty side, 1 too long" in caplog.text
-    assert "51 pairs, validated on 2" in caplog.text
+    assert "51 en→de pairs, validated on 2" in caplog.text
 
 
 def test_chinese_trains_past_its_alphabet_and_is_scored_by_characters(train, tmp_path):

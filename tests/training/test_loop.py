@@ -171,7 +171,7 @@ def test_validation_keeps_to_the_token_budget(train, monkeypatch, toy_corpus):
         return start(model, source)
 
     monkeypatch.setattr("heedful.models.transformer.Transformer.start", watched)
-    monkeypatch.setattr("heedful.api._leave_summary", lambda *_: None)
+    monkeypatch.setattr("heedful.api._leave_samples", lambda *_: None)
     train(steps=1, dev=toy_corpus, settings={"train.pass_tokens": 100})
     assert len(sizes) > 20
     assert max(sizes) <= 2 * 100

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from heedful.analysis.watching import kinds_of
-from heedful.attention_maps import Kind
+from heedful.attention_maps import Head
 from heedful.corpus import Corpus
 from heedful.errors import HeedfulError
 from heedful.metrics import Scorer
@@ -21,12 +21,6 @@ from heedful.vocabulary import normalise
 log = logging.getLogger(__name__)
 
 _CURVE_STEPS = 10
-
-
-class Head(NamedTuple):
-    kind: Kind
-    layer: int
-    head: int
 
 
 class Change(NamedTuple):

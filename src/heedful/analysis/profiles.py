@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from heedful.analysis.watching import WORDS_AND_PUNCTUATION, Text, kinds_of, watch
+from heedful.analysis.watching import Text, kinds_of, watch
 from heedful.analysis.words import Flags, Floats, merge_pieces
-from heedful.attention_maps import Kind
+from heedful.attention_maps import WORDS_AND_PUNCTUATION, Kind
 from heedful.errors import HeedfulError
 from heedful.tokens import MAX_PIECES
 from heedful.translator import Translator

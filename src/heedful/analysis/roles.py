@@ -12,6 +12,7 @@ from heedful.analysis.syntax import observed, tree_texts
 from heedful.attention_maps import AttentionMaps, Kind
 from heedful.corpus import is_blank
 from heedful.corpus.languages import language_of
+from heedful.trained import Trained
 from heedful.translator import Translator
 
 _ARROWS = {"nsubj": ("subject → verb", "verb → subject"), "obj": ("object → verb", "verb → object")}
@@ -21,9 +22,11 @@ _STRICT_Z = 3.0  # Dozens of heads and directions are tried, so a 95% interval w
 _TRANSLATED = 12  # Translating is the slow part.
 
 
-def head_roles(translator: Translator, maps: AttentionMaps) -> Mapping[Kind, list[list[str]]]:
+def head_roles(trained: Trained, maps: AttentionMaps) -> Mapping[Kind, list[list[str]]]:
     """[layer][head]. Measured on the built-in examples if the model reads English, and else on the pair in `maps`."""
-    if not knows_examples(translator):
+    if trained.description.kind != "translation":
+        return {}
+    if not knows_examples(translator := Translator.of(trained)):
         return _position_roles(translator, [maps.source], [_or_source(maps.target, maps.source)], " in this sentence")
     sources, targets = example_pairs(translator, _TRANSLATED)
     roles = _position_roles(translator, sources, targets, "")

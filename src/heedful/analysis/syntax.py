@@ -1,10 +1,10 @@
-"""A translator's encoder heads against dependency trees, beside an untrained model's."""
+"""An encoder's heads against dependency trees, beside an untrained model's."""
 
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from itertools import accumulate
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 
@@ -12,50 +12,51 @@ from heedful.analysis.scorer import Sentence, score_heads
 from heedful.analysis.watching import Text, kinds_of, watch
 from heedful.corpus.trees import Tree, Treebank
 from heedful.errors import HeedfulError
+from heedful.models.build import build_model
 from heedful.tokens import MAX_PIECES
-from heedful.translator import Translator
+from heedful.trained import Trained
 
 log = logging.getLogger(__name__)
+Model = TypeVar("Model", bound=Trained)
 
 
-def syntax_report(translator: Translator, choose_on: Treebank, score_on: Treebank) -> dict[str, Any]:
+def syntax_report(trained: Trained, choose_on: Treebank, score_on: Treebank) -> dict[str, Any]:
     """What `heedful heads --trees` prints, as plain data."""
-    if "encoder" not in kinds_of(translator):
+    if "encoder" not in kinds_of(trained):
         raise HeedfulError("This model's encoder has no attention heads to score. Name a Transformer with --model.")
     banks = {"chosen_on": choose_on, "scored_on": score_on}
-    texts = {use: tree_texts(translator, bank.trees) for use, bank in banks.items()}
+    texts = {use: tree_texts(trained, bank.trees) for use, bank in banks.items()}
     report: dict[str, Any] = {use: _describe(bank, texts[use]) for use, bank in banks.items()}
-    trained, untrained = (
+    scores, untrained = (
         score_heads(*(observed(model, bank.trees, texts[use]) for use, bank in banks.items()))
-        for model in (translator, untrained_twin(translator))
+        for model in (trained, untrained_twin(trained))
     )
-    if not trained:
+    if not scores:
         raise HeedfulError(f"No relation is in both {choose_on.name} and {score_on.name}. Give more sentences.")
-    report["relations"] = {name: asdict(trained[name]) | {"untrained": untrained[name].accuracy} for name in trained}
+    report["relations"] = {name: asdict(scores[name]) | {"untrained": untrained[name].accuracy} for name in scores}
     for name, relation in report["relations"].items():
         if chance := untrained[name].distant:
             relation["distant"]["untrained"] = chance.accuracy
     return report
 
 
-def tree_texts(translator: Translator, trees: Sequence[Tree]) -> list[Text]:
-    shown = map(_tokenised, trees) if translator.description.tokenised else trees
-    return [Text.of(translator.vocabulary, tree.text, tree.words) for tree in shown]
+def tree_texts(trained: Trained, trees: Sequence[Tree]) -> list[Text]:
+    shown = map(_tokenised, trees) if trained.description.tokenised else trees
+    return [Text.of(trained.vocabulary, tree.text, tree.words) for tree in shown]
 
 
-def observed(translator: Translator, trees: Sequence[Tree], texts: Sequence[Text]) -> Iterator[Sentence]:
-    for index, weights in watch(translator, texts, None, ["encoder"]):
+def observed(trained: Trained, trees: Sequence[Tree], texts: Sequence[Text]) -> Iterator[Sentence]:
+    for index, weights in watch(trained, texts, None, ["encoder"]):
         text, tree = texts[index], trees[index]
         yield Sentence(weights["encoder"], [*text.pieces, (0, 0)], text.words, tree.governors, tree.relations)
 
 
-def untrained_twin(translator: Translator) -> Translator:
+def untrained_twin(trained: Model) -> Model:
     """The same architecture and vocabulary, with random weights that are the same each time."""
-    architecture: Any = type(translator.model)
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(0)
-        model = architecture(translator.config.model, len(translator.vocabulary))
-    return replace(translator, model=model.to(translator.backend.device).eval())
+        model = build_model(trained.config.model, len(trained.vocabulary))
+    return replace(trained, model=model.to(trained.backend.device).eval())
 
 
 def _tokenised(tree: Tree) -> Tree:

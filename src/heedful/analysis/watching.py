@@ -13,10 +13,9 @@ from heedful.attention_maps import KINDS, Kind
 from heedful.batch import Batch, group_by_length
 from heedful.observe import attention_layers, record
 from heedful.tokens import MAX_PIECES, Sentences
-from heedful.translator import Translator
+from heedful.trained import Trained
 from heedful.vocabulary import Vocabulary, normalise
 
-WORDS_AND_PUNCTUATION = re.compile(r"[^\W_]+(?:['’-][^\W_]+)*|\S")
 _BATCH_TOKENS = 1_000
 
 
@@ -53,12 +52,12 @@ class Text:
         return membership(self.words, self.pieces)
 
 
-def kinds_of(translator: Translator) -> list[Kind]:
-    return [kind for kind in KINDS if attention_layers(translator.model, kind)]
+def kinds_of(trained: Trained) -> list[Kind]:
+    return [kind for kind in KINDS if attention_layers(trained.model, kind)]
 
 
 def watch(
-    translator: Translator, sources: Sequence[Text], targets: Sequence[Text] | None, kinds: Sequence[Kind]
+    trained: Trained, sources: Sequence[Text], targets: Sequence[Text] | None, kinds: Sequence[Kind]
 ) -> Iterator[tuple[int, dict[Kind, Floats]]]:
     """The index and weights of each usable pair, in no particular order. Without targets, only the encoder runs.
 
@@ -68,8 +67,8 @@ def watch(
     kept = np.flatnonzero([source.usable and other.usable for source, other in zip(sources, others, strict=True)])
     source_ids, target_ids = (Sentences.of(side[index].ids for index in kept.tolist()) for side in (sources, others))
     for rows in group_by_length(source_ids.lengths, target_ids.lengths, _BATCH_TOKENS):
-        batch = Batch.of(source_ids.select(rows), target_ids.select(rows), translator.backend.device)
-        padded = _weights(translator, batch, kinds)
+        batch = Batch.of(source_ids.select(rows), target_ids.select(rows), trained.backend.device)
+        padded = _weights(trained, batch, kinds)
         for place, row in enumerate(rows):
             source, target = source_ids.lengths[row] + 1, target_ids.lengths[row] + 1
             sizes = {"encoder": (source, source), "decoder": (target, target), "cross": (target, source)}
@@ -80,10 +79,10 @@ def watch(
 
 
 @torch.inference_mode()
-def _weights(translator: Translator, batch: Batch, kinds: Sequence[Kind]) -> dict[Kind, Floats]:
-    with record(translator.model) as calls, translator.backend.autocast():
+def _weights(trained: Trained, batch: Batch, kinds: Sequence[Kind]) -> dict[Kind, Floats]:
+    with record(trained.model) as calls, trained.backend.autocast():
         if set(kinds) == {"encoder"}:
-            translator.model.start(batch.source)
+            trained.model.encode(batch.source)  # type: ignore[operator]
         else:
-            translator.model(batch.source, batch.target_in)
+            trained.model(batch.source, batch.target_in)
     return {kind: torch.stack([call.weights() for call in calls[kind]], dim=1).cpu().numpy() for kind in kinds}

@@ -4,13 +4,15 @@ from typing import Annotated
 
 import typer
 
+from heedful.cli import lm
 from heedful.cli.align import align
 from heedful.cli.attention import attention
 from heedful.cli.corpus import corpus
 from heedful.cli.evaluate import evaluate, score
 from heedful.cli.export import export
 from heedful.cli.heads import heads
-from heedful.cli.train import train
+from heedful.cli.reproduce import reproduce
+from heedful.cli.train import pretrain, train
 from heedful.cli.translate import translate
 
 app = typer.Typer(
@@ -37,12 +39,9 @@ def heedful(
     """Attention Is All You Need, from scratch: train a translator, and see what its heads do."""
 
 
-app.command()(train)
-app.command()(translate)
-app.command()(evaluate)
-app.command()(score)
-app.command()(corpus)
-app.command()(attention)
-app.command()(heads)
-app.command()(align)
-app.command()(export)
+language = typer.Typer(no_args_is_help=True, help="Transformer-XL: a language model for any running text.")
+for command in (lm.train, lm.evaluate, lm.generate):
+    language.command()(command)
+for each in (train, translate, evaluate, score, corpus, attention, heads, align, reproduce, export, pretrain):
+    app.command()(each)
+app.add_typer(language, name="lm")

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from heedful.cli import options
-from heedful.cli.loading import load_translator, typed_text
+from heedful.cli.loading import typed_text
 from heedful.errors import HeedfulError
 
 if TYPE_CHECKING:
-    from heedful.views.heat_maps import Head
+    from heedful.attention_maps import Head
 
 log = logging.getLogger(__name__)
 
@@ -36,22 +36,24 @@ def attention(
     """Draw what every head does on one sentence, and print the translation."""
     from heedful.analysis.roles import head_roles
     from heedful.inspection import attention_maps
+    from heedful.runtime import Runtime
+    from heedful.trained import Trained
     from heedful.views.attention_files import write_attention_files
 
     chosen = [_head(name) for name in heads or ()]
-    translator = load_translator(model, threads, device, precision)
+    trained = Trained.load(model, Runtime(threads, device, precision))
     forced = None if target is None else typed_text(target, encoding)
-    maps = attention_maps(translator, typed_text(text, encoding), forced)
-    roles = head_roles(translator, maps)
+    maps = attention_maps(trained, typed_text(text, encoding), forced)
+    roles = head_roles(trained, maps)
     suffixes = [suffix.strip() for suffix in formats.lower().split(",")]
     written = write_attention_files(maps, out, roles, formats=suffixes, heads=chosen, by_word=words)
-    print(maps.target)
+    if maps.cross.size:
+        print(maps.target)
     log.info("Wrote %d files. Open %s in a browser.", len(written), written[0])
 
 
 def _head(name: str) -> "Head":
-    from heedful.attention_maps import KINDS
-    from heedful.views.heat_maps import Head
+    from heedful.attention_maps import KINDS, Head
 
     for kind in KINDS:
         if match := re.fullmatch(rf"{kind}:(\d{{1,4}})\.(\d{{1,4}})", name.lower()):

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from heedful.cli import options
-from heedful.cli.loading import load_translator
 from heedful.errors import HeedfulError
 
 if TYPE_CHECKING:
@@ -22,7 +21,7 @@ _PICTURES = (".png", ".svg", ".pdf")
 
 def heads(
     trees: Annotated[
-        str | None, Option(metavar="FILE.conllu", help="Score the encoder on these trees, or 'ewt'.")
+        str | None, Option(metavar="FILE.conllu", help="Score the encoder on these trees, 'ewt' or 'grammar'.")
     ] = None,
     choose_on: Annotated[
         str | None, Option(metavar="FILE.conllu", help="Choose heads on these.", show_default="half of --trees")
@@ -52,19 +51,24 @@ def heads(
 
     from heedful.analysis.report import masking_report, profile_report, pruning_report
     from heedful.analysis.syntax import syntax_report
+    from heedful.runtime import Runtime
+    from heedful.trained import Trained
+    from heedful.translator import Translator
 
-    translator = load_translator(model, threads, device, precision)
+    runtime = Runtime(threads, device, precision)
+    if banks and corpus is None:  # Trees need only an encoder, which may be a pretrained one.
+        return _print(syntax_report(Trained.load(model, runtime), *banks), as_json)
+    translator = Translator.load(model, runtime)
     measured = None if corpus is None else _read(translator, corpus, "test", pairs, pair, encoding)
     report: dict[str, Any] = syntax_report(translator, *banks) if banks else {"relations": {}}
-    if measured or not banks:
-        report["profiles"] = profile_report(translator, measured)
+    report["profiles"] = profile_report(translator, measured)
     if measured and prune:
         validation = _read(translator, dev or str(corpus).partition(":")[0], "val", pairs, pair, encoding)
         report["pruning"] = pruning_report(translator, validation, measured)
         _draw(model, report["pruning"], prune)
     if measured and mask:
         report["masking"] = masking_report(translator, measured)
-    print(json.dumps(report) if as_json else _text(report))
+    return _print(report, as_json)
 
 
 def _check(
@@ -95,17 +99,18 @@ def _read(
 
 def _draw(model: str, pruning: dict[str, Any], path: Path) -> None:
     from heedful.atomic import write_whole
+    from heedful.views.charts import pruning_picture
     from heedful.views.head_tables import pruning_caption
-    from heedful.views.pruning import pruning_picture
 
     curve = {point["removed"]: point["bleu"] for point in pruning["curve"]}
     write_whole(path, pruning_picture({model: curve}, pruning_caption(pruning), path.suffix[1:].lower()))
     log.info("Wrote %s.", path)
 
 
-def _text(report: dict[str, Any]) -> str:
+def _print(report: dict[str, Any], as_json: bool) -> None:
     from heedful.views.head_tables import masking_text, profile_text, pruning_text, syntax_text
 
     parts = [syntax_text(report)] if report["relations"] else []
     writers = {"profiles": profile_text, "masking": masking_text, "pruning": pruning_text}
-    return "\n\n".join(parts + [write(report[name]) for name, write in writers.items() if name in report])
+    parts += [write(report[name]) for name, write in writers.items() if name in report]
+    print(json.dumps(report) if as_json else "\n\n".join(parts))

@@ -1,7 +1,7 @@
 """Files in, pairs of sentences out."""
 
 from heedful.corpus.download import CorpusUnavailable
-from heedful.corpus.lines import is_blank, open_binary, read_lines, stream_line_groups, stream_lines
+from heedful.corpus.lines import is_blank, open_binary, read_lines, read_text, stream_line_groups, stream_lines
 from heedful.corpus.pairs import Corpus
 from heedful.corpus.reading import TrainingData, read_corpus, read_training_data
 
@@ -13,6 +13,7 @@ __all__ = [
     "open_binary",
     "read_corpus",
     "read_lines",
+    "read_text",
     "read_training_data",
     "stream_line_groups",
     "stream_lines",

@@ -9,8 +9,7 @@ from contextlib import suppress
 from heedful.corpus.lines import MAX_LINE_BYTES
 from heedful.errors import HeedfulError
 
-Cells = tuple[int, list[str]]
-"""The line at which a row starts, and its cells."""
+Cells = tuple[int, list[str]]  # The line at which a row starts, and its cells.
 
 _QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 _ENDS_INSIDE_QUOTES = re.compile(r'(?:^|\t)"(?:[^"\t]|"")*+$')

@@ -19,18 +19,8 @@ from heedful.corpus.languages import (
 
 # In order of preference.
 _SOURCE_NAMES = ("source", "src", "original", "quelle", "ausgangstext", "input", "front", "text", "sentence")
-_TARGET_NAMES = (
-    "target",
-    "tgt",
-    "trg",
-    "translation",
-    "translated",
-    "ziel",
-    "zieltext",
-    "übersetzung",
-    "output",
-    "back",
-)
+_TARGET_NAMES = ("target", "tgt", "trg", "translation", "translated", "ziel", "zieltext", "übersetzung", "output",
+                 "back")  # fmt: skip
 _FILLER = re.compile(r"(?<![^\W_])(text|sentence|segment|string|phrase|word|term)s?(?![^\W_])", re.IGNORECASE)
 _ROLE = re.compile(r"(?<![^\W_])(source|src|original|target|tgt|trg|translation)(?![^\W_])", re.IGNORECASE)
 _ROW_NUMBERS = ("id", "no")  # These are also the codes of Indonesian and Norwegian.

@@ -4,6 +4,7 @@ import hashlib
 import logging
 import os
 from dataclasses import dataclass
+from importlib.resources import files
 from pathlib import Path
 
 from heedful.corpus.lines import open_binary, read_chunks
@@ -20,19 +21,28 @@ class CorpusUnavailable(HeedfulError):
 
 @dataclass(frozen=True)
 class Resource:
-    path: str
-    """Its place under $HEEDFUL_DATA and under the cache, such as 'multi30k/val.en.gz'."""
+    path: str  # Its place under $HEEDFUL_DATA and under the cache, such as 'multi30k/val.en.gz'.
     url: str
-    sha256: str | None
-    """None only for a compressed file whose makers publish no checksum; its own CRC is checked."""
+    sha256: str | None  # None only for a compressed file whose makers publish no checksum; its own CRC is checked.
+
+
+def published(path: str) -> Path:
+    """One of the files that `published.txt` lists, each with its address and checksum."""
+    rows = map(str.split, (files(__package__) / "published.txt").read_text("utf-8").splitlines())
+    return fetch(next(Resource(*row) for row in rows if row[0] == path))
+
+
+def supplied(path: str) -> Path | None:
+    folder = os.environ.get("HEEDFUL_DATA")
+    return found if folder and (found := Path(folder).expanduser() / path).exists() else None
 
 
 def fetch(resource: Resource) -> Path:
     """The file on this machine, downloaded first if need be."""
-    if (folder := os.environ.get("HEEDFUL_DATA")) and (supplied := Path(folder).expanduser() / resource.path).is_file():
-        if not _is_intact(supplied, resource):
-            log.warning("%s differs from the published file, so scores will not compare with others.", supplied)
-        return supplied
+    if (found := supplied(resource.path)) and found.is_file():
+        if not _is_intact(found, resource):
+            log.warning("%s differs from the published file, so scores will not compare with others.", found)
+        return found
 
     import pooch
 

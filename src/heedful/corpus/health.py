@@ -20,8 +20,7 @@ class Overlap:
 
     pairs: list[int]
     dev_pairs: list[int]
-    sources_only: list[int]
-    """Pairs whose source is in the dev set with another translation."""
+    sources_only: list[int]  # Pairs whose source is in the dev set with another translation.
 
 
 @dataclass(frozen=True)
@@ -29,8 +28,7 @@ class Health:
     """Each list holds line numbers."""
 
     empty: list[int]
-    duplicate: list[int]
-    """Every occurrence of a pair but the first."""
+    duplicate: list[int]  # Every occurrence of a pair but the first.
     untranslated: list[int]
     mismatched: list[int]
     slips: list[Slip]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from importlib.resources import files
 
 from heedful.errors import HeedfulError
 
@@ -10,24 +11,8 @@ Pair = tuple[str, str]
 DEFAULT_PAIR: Pair = ("en", "de")
 
 # The ISO 639-1 code, then the three-letter codes and the names that head columns. Any other label matches itself.
-_LANGUAGES = """
-af afr afrikaans; am amh amharic; ar ara arabic العربية; bg bul bulgarian български; bn ben bengali; ca cat catalan
-cs ces cze czech čeština; cy cym welsh cymraeg; da dan danish dansk; de deu ger german deutsch allemand alemán
-el ell gre greek ελληνικά; en eng english englisch anglais inglés 英语 英文; eo epo esperanto; et est estonian eesti
-es spa spanish español spanisch espagnol; eu eus basque; fa fas pes persian farsi فارسی; fi fin finnish suomi
-fr fra fre french français französisch francés; ga gle irish; gl glg galician; gu guj gujarati; ha hau hausa
-he heb hebrew עברית; hi hin hindi हिन्दी; hr hrv croatian hrvatski; hu hun hungarian magyar; hy hye armenian
-id ind indonesian; ig ibo igbo; is isl icelandic; it ita italian italiano italienisch; ja jpn japanese 日本語
-ka kat georgian; kk kaz kazakh; km khm khmer; ko kor korean 한국어; la lat latin; lt lit lithuanian; lv lav latvian
-mk mkd macedonian; ml mal malayalam; mr mar marathi; ms msa malay; mt mlt maltese; my mya burmese; nb nob bokmål
-ne nep nepali; nl nld dut dutch nederlands; no nor norwegian norsk; pa pan punjabi; pl pol polish polski
-pt por portuguese português; ro ron rum romanian română; ru rus russian русский russisch; si sin sinhala
-sk slk slovak; sl slv slovenian slovene; so som somali; sq sqi albanian; sr srp serbian; sv swe swedish svenska
-sw swa swh swahili kiswahili; ta tam tamil; te tel telugu; th tha thai ไทย; tl tgl tagalog; tr tur turkish türkçe
-uk ukr ukrainian українська; ur urd urdu; uz uzb uzbek; vi vie vietnamese; xh xho xhosa; yo yor yoruba
-zh zho chi cmn chinese mandarin chinesisch 中文 汉语; zu zul zulu
-"""
-_CODES = {label: labels[0] for labels in map(str.split, re.split("[;\n]", _LANGUAGES)) for label in labels}
+_LANGUAGES = (files(__package__) / "languages.txt").read_text("utf-8").splitlines()
+_CODES = {label: labels[0] for labels in map(str.split, _LANGUAGES) for label in labels}
 _TAG = r"[^\W_]+(?:_[^\W_]+)*"
 _TAG_WITH_REGION = r"[a-z]{2,3}(?:-[A-Z][a-z]{3})?(?:-[A-Z]{2}|-\d{3})?"
 

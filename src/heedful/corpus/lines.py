@@ -77,6 +77,20 @@ def read_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
         yield from stream_lines(stream, str(path), encoding)
 
 
+def read_text(path: Path, encoding: str | None = None) -> str:
+    """Running text, whose lines may be of any length. CRLF becomes LF, and so does CR in a file that has no LF."""
+    with open_binary(path) as stream:
+        check_size(path.stat().st_size, str(path))
+        text = "".join(decode(stream, str(path), encoding or "UTF-8"))
+    text = text.replace("\r\n" if "\n" in text else "\r", "\n")
+    if _BAD_BYTES in text:
+        line = 1 + text.count("\n", 0, text.index(_BAD_BYTES))
+        raise wrong_encoding(f"{path}, line {line:,}", encoding or "UTF-8")
+    if is_blank(text):
+        raise HeedfulError(f"{path} holds no text. Check the path.")
+    return text
+
+
 def stream_lines(stream: BinaryIO, name: str, encoding: str | None = None) -> Iterator[str]:
     """Each line as soon as it has arrived."""
     return chain.from_iterable(stream_line_groups(stream, name, encoding))

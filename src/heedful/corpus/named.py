@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 
-from heedful.corpus import iwslt14, multi30k, synthetic
+from heedful.corpus import grammar, iwslt14, multi30k, synthetic
 from heedful.corpus.languages import DEFAULT_PAIR, Pair, find_pair, language_of, wrong_languages
 from heedful.corpus.pairs import Corpus
 from heedful.errors import HeedfulError
@@ -14,8 +14,7 @@ class NamedCorpus:
     read: Callable[[str, Pair], Corpus]
     splits: Collection[str]
     test_split: str = "test"
-    languages: Pair | None = DEFAULT_PAIR
-    """None for made-up text, which is accepted under any pair."""
+    languages: Pair | None = DEFAULT_PAIR  # None for made-up text, which is accepted under any pair.
     tokenised: bool = False
     credit: str = ""
 
@@ -26,6 +25,7 @@ NAMED = {
         multi30k.read_tokenised, multi30k.TOKENISED_SPLITS, "test2016", tokenised=True, credit=multi30k.CREDIT
     ),
     "iwslt14": NamedCorpus(iwslt14.read, iwslt14.SPLITS, credit=iwslt14.CREDIT),
+    "grammar": NamedCorpus(grammar.read, grammar.SPLITS),
     "copy": NamedCorpus(synthetic.read_copy, synthetic.COPY_SPLITS, languages=None),
 }
 

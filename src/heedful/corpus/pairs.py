@@ -8,8 +8,7 @@ from heedful.corpus.languages import Pair
 from heedful.corpus.limits import check_count
 from heedful.corpus.lines import is_blank
 
-Row = tuple[int, str, str]
-"""What every reader yields: the line at which a pair starts, its source and its target."""
+Row = tuple[int, str, str]  # What every reader yields: the line at which a pair starts, its source and its target.
 
 
 @dataclass(frozen=True)
@@ -18,10 +17,8 @@ class Corpus:
     pair: Pair
     sources: list[str] = field(repr=False)
     targets: list[str] = field(repr=False)
-    tokenised: bool = False
-    """The text is already split into tokens, and is scored as it stands."""
-    credit: str = ""
-    """The makers and the terms of a named corpus."""
+    tokenised: bool = False  # The text is already split into tokens, and is scored as it stands.
+    credit: str = ""  # The makers and the terms of a named corpus.
     line_numbers: Sequence[int] = field(default=(), repr=False, compare=False)
     """Where each pair starts in its file, from 1; empty if the pairs were not read from one."""
     left_out: Mapping[str, int] = field(default_factory=dict, repr=False, compare=False)

@@ -21,8 +21,7 @@ _HOLD_OUT_ONE_IN = 20
 class TrainingData:
     train: Corpus
     dev: Corpus
-    left_out: dict[str, int]
-    """How many training pairs were dropped, by a reason that reads on from 'pairs'."""
+    left_out: dict[str, int]  # How many training pairs were dropped, by a reason that reads on from 'pairs'.
 
 
 def read_corpus(spec: str, *, pair: str | None = None, encoding: str | None = None, split: str = "test") -> Corpus:

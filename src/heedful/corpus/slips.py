@@ -17,8 +17,7 @@ _COST_OF_A_SLIP, _COST_OF_A_LINE_OUT_OF_STEP, _MOST_COST_OF_A_LINE = 10.0, 0.25,
 @dataclass(frozen=True)
 class Slip:
     index: int
-    offset: int
-    """From `index` on, source i goes with target i + offset. At 0, the sides are back in step."""
+    offset: int  # From `index` on, source i goes with target i + offset. At 0, the sides are back in step.
 
 
 def find_slips(sources: Sequence[str], targets: Sequence[str]) -> list[Slip]:

@@ -1,4 +1,4 @@
-"""Dependency trees: CoNLL-U files, and the English Web Treebank by name."""
+"""Dependency trees: CoNLL-U files, and two treebanks by name."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,18 +7,14 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
-from heedful.corpus.download import Resource, fetch
+from heedful.corpus import grammar
+from heedful.corpus.download import published
 from heedful.corpus.lines import is_blank, read_lines
 from heedful.errors import HeedfulError
 
 Span = tuple[int, int]
 
 GOLD = "gold: English Web Treebank, by Silveira et al. (2014) and the Universal Dependencies annotators, CC BY-SA 4.0"
-_EWT_URL = "https://raw.githubusercontent.com/UniversalDependencies/UD_English-EWT/15d613d"
-_EWT_SHA256 = {
-    "dev": "531a54ff90d6ab12201c5a50c3e78e6ddac4de69abc4bce5d275d3cd29efe2b6",
-    "test": "e266e515a0a7547657ed3d90d9ba46487d6bd251f27ad4269d4e8a427c8555cd",
-}
 _OLDER_NAMES = {"dobj": "obj", "nsubjpass": "nsubj", "csubjpass": "csubj", "auxpass": "aux"}
 _UNSCORED = ("root", "punct", "_")
 _COLUMNS = 10
@@ -26,20 +22,16 @@ _COLUMNS = 10
 
 @dataclass(frozen=True)
 class Tree:
-    text: str
-    """The sentence as it was written."""
-    words: list[Span]
-    """Where each word starts and ends in the text."""
-    governors: list[int | None]
-    """From 0. None for the root, punctuation and words without a relation."""
+    text: str  # The sentence as it was written.
+    words: list[Span]  # Where each word starts and ends in the text.
+    governors: list[int | None]  # From 0. None for the root, punctuation and words without a relation.
     relations: list[str]
 
 
 @dataclass(frozen=True)
 class Treebank:
     name: str
-    labels: str
-    """Who or what made the labels, as far as is known."""
+    labels: str  # Who or what made the labels, as far as is known.
     trees: list[Tree]
 
 
@@ -56,8 +48,8 @@ class _Row(NamedTuple):
 def read_held_out(score_on: str, choose_on: str | None, encoding: str | None = None) -> tuple[Treebank, Treebank]:
     """Trees to choose heads on, and trees to score them on. No sentence is in both."""
     scored = read_treebank(score_on, encoding, "test")
-    if choose_on is None and scored.name == "ewt:test":
-        choose_on = "ewt"
+    if choose_on is None and scored.name in ("ewt:test", "grammar:test"):
+        choose_on = scored.name.partition(":")[0]
     if choose_on is not None:
         chosen, seen = read_treebank(choose_on, encoding, "dev"), {tree.text for tree in scored.trees}
         if others := [tree for tree in chosen.trees if tree.text not in seen]:
@@ -66,15 +58,17 @@ def read_held_out(score_on: str, choose_on: str | None, encoding: str | None = N
 
 
 def read_treebank(spec: str, encoding: str | None = None, split: str = "test") -> Treebank:
-    """`ewt`, `ewt:dev`, `ewt:test` or a file. `split` is what the bare name means."""
+    """`ewt` or `grammar`, with or without a split, or a file. `split` is what the bare name means."""
     name, _, asked = spec.partition(":")
+    split = {"val": "dev"}.get(asked or split, asked or split)
+    if name in ("ewt", "grammar") and split not in ("dev", "test"):
+        raise HeedfulError(f"{name} has no split '{split}'. Choose from dev, test.")
     if name == "ewt":
-        split = {"": split, "val": "dev"}.get(asked, asked)
-        if split not in _EWT_SHA256:
-            raise HeedfulError(f"ewt has no split '{split}'. Choose from {', '.join(_EWT_SHA256)}.")
-        file = f"en_ewt-ud-{split}.conllu"
-        path = fetch(Resource(f"trees/{file}", f"{_EWT_URL}/{file}", _EWT_SHA256[split]))
-        return Treebank(f"ewt:{split}", GOLD, read_trees(path))
+        return Treebank(f"ewt:{split}", GOLD, read_trees(published(f"trees/en_ewt-ud-{split}.conllu")))
+    if name == "grammar":
+        written = grammar.sentences(split.replace("dev", "val")).items()
+        trees = [_generated(text, phrase.english) for text, phrase in written]
+        return Treebank(f"grammar:{split}", "synthetic: from the grammar that wrote the sentences", trees)
     path = Path(spec).expanduser()
     # CoNLL-U has no field for who labelled it.
     known = [
@@ -97,6 +91,12 @@ def read_trees(path: Path, encoding: str | None = None) -> list[Tree]:
             f"{path} holds no dependencies. Give a CoNLL-U file with its HEAD and DEPREL columns filled."
         )
     return trees
+
+
+def _generated(text: str, words: list[grammar.Word]) -> Tree:
+    governors = [words.index(word.governor) if word.governor else None for word in words]
+    spans = _find(text, [*(word.text for word in words), "."])
+    return Tree(text, spans, [*governors, None], [*(word.relation for word in words), "punct"])
 
 
 def _row(place: str, line: str) -> _Row | None:

@@ -41,3 +41,17 @@ class DecoderCache:
         if kept.tolist() == list(range(sentences)):
             return replace(self, past=past)
         return DecoderCache(self.source_allowed[kept], [layer.select(kept) for layer in self.source], past)
+
+
+@dataclass(frozen=True)
+class Carried:
+    """What a recurrent or convolutional decoder takes from one step to the next. Every tensor has a row first."""
+
+    source_allowed: Tensor
+    source: KeysValues
+    past: list[Tensor]
+    position: int = 0
+
+    def select(self, rows: Tensor) -> "Carried":
+        past = [tensor.index_select(0, rows) for tensor in self.past]
+        return Carried(self.source_allowed[rows], self.source.select(rows), past, self.position)

@@ -14,20 +14,28 @@ class DecodingState(Protocol):
 State = TypeVar("State", bound=DecodingState)
 
 
-class EncoderDecoder(nn.Module, ABC, Generic[State]):
-    @abstractmethod
-    def forward(self, source: Tensor, target: Tensor) -> Tensor:
-        """Hidden states [batch, position, width] for a whole target at once."""
+class Network(nn.Module):
+    embedding: nn.Module
 
+    @property
+    def output_weight(self) -> Tensor:
+        """[piece, width]: the embeddings also turn hidden states into logits."""
+        return self.embedding.get_parameter("weight")
+
+
+class EncoderDecoder(Network, ABC, Generic[State]):
     @abstractmethod
     def start(self, source: Tensor) -> State:
         """Read the sources [batch, position], ready for the first step."""
 
     @abstractmethod
+    def decode(self, target: Tensor, state: State) -> tuple[Tensor, State]:
+        """Hidden states [batch, position, width] for more of the target: all of it in training, one token in search."""
+
+    def forward(self, source: Tensor, target: Tensor) -> Tensor:
+        return self.decode(target, self.start(source))[0]
+
     def step(self, tokens: Tensor, state: State) -> tuple[Tensor, State]:
         """Hidden states [batch, width] after one more token [batch]."""
-
-    @property
-    @abstractmethod
-    def output_weight(self) -> Tensor:
-        """[piece, width]: the matrix that turns hidden states into logits."""
+        x, state = self.decode(tokens[:, None], state)
+        return x[:, 0], state

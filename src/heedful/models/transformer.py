@@ -18,11 +18,15 @@ from heedful.ops.attention import fused_attention
 from heedful.ops.dropout import fast_dropout
 from heedful.tokens import PAD
 
+LEARNED_POSITIONS = 256  # Any later position shares the last one.
+
 # 3.1 Encoder and decoder stacks
 
 
 class Transformer(EncoderDecoder[DecoderCache]):
     """Figure 1: the encoder reads the source, and the decoder writes the target while looking back at both."""
+
+    embedding: "Embedding"
 
     def __init__(self, config: ModelConfig, pieces: int) -> None:
         super().__init__()
@@ -31,10 +35,7 @@ class Transformer(EncoderDecoder[DecoderCache]):
         self.decoder = nn.ModuleList(DecoderLayer(config) for _ in range(config.decoder_layers))
         # With pre-norm nothing has normalised a stack's last sum.
         self.encoder_norm = nn.LayerNorm(config.d_model) if config.norm == "pre" else nn.Identity()
-        self.decoder_norm = nn.LayerNorm(config.d_model) if config.norm == "pre" else nn.Identity()
-
-    def forward(self, source: Tensor, target: Tensor) -> Tensor:
-        return self.decode(target, self.start(source))[0]
+        self.decoder_norm = nn.LayerNorm(config.d_model) if config.norm == "pre" and self.decoder else nn.Identity()
 
     def encode(self, source: Tensor) -> tuple[Tensor, Tensor]:
         allowed = (source != PAD)[:, None, None, :]
@@ -43,29 +44,21 @@ class Transformer(EncoderDecoder[DecoderCache]):
             x = layer(x, allowed)
         return self.encoder_norm(x), allowed
 
-    def decode(self, target: Tensor, cache: DecoderCache) -> tuple[Tensor, DecoderCache]:
+    def decode(self, target: Tensor, state: DecoderCache) -> tuple[Tensor, DecoderCache]:
         """Read more of the target: all of it in training, one token in search."""
-        x = self.embedding(target, first_position=cache.position)
-        allowed = causal_mask(target.size(1), cache.position, target.device)
+        x = self.embedding(target, first_position=state.position)
+        allowed = causal_mask(target.size(1), state.position, target.device)
         past = []
         for index, layer in enumerate(self.decoder):
-            earlier = cache.past[index] if cache.past else None
-            x, seen = layer(x, earlier, allowed, cache.source[index], cache.source_allowed)
+            earlier = state.past[index] if state.past else None
+            x, seen = layer(x, earlier, allowed, state.source[index], state.source_allowed)
             past.append(seen)
-        return self.decoder_norm(x), replace(cache, past=past)
+        return self.decoder_norm(x), replace(state, past=past)
 
     def start(self, source: Tensor) -> DecoderCache:
         memory, allowed = self.encode(source)
         projected = [layer.cross_attention.keys_values(memory) for layer in self.decoder]  # type: ignore[union-attr, operator]
         return DecoderCache(allowed, projected, past=[])
-
-    def step(self, tokens: Tensor, state: DecoderCache) -> tuple[Tensor, DecoderCache]:
-        x, state = self.decode(tokens[:, None], state)
-        return x[:, 0], state
-
-    @property
-    def output_weight(self) -> Tensor:
-        return self.embedding.weight
 
 
 class EncoderLayer(nn.Module):
@@ -142,7 +135,7 @@ class MultiHeadAttention(nn.Module):
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        self.d_k = config.d_model // config.heads
+        self.d_k, self.scaled = config.d_model // config.heads, config.scale_scores
         self.w_q = linear(config.d_model, config.d_model)
         self.w_kv = linear(config.d_model, 2 * config.d_model)
         self.w_o = linear(config.d_model, config.d_model)
@@ -152,7 +145,8 @@ class MultiHeadAttention(nn.Module):
         return KeysValues(*map(self.split_heads, self.w_kv(x).chunk(2, dim=-1)))
 
     def forward(self, x: Tensor, seen: KeysValues, allowed: Tensor) -> Tensor:
-        heads = self.attention(self.split_heads(self.w_q(x)), seen.key, seen.value, allowed)
+        query = self.w_q(x) if self.scaled else self.w_q(x) * math.sqrt(self.d_k)
+        heads = self.attention(self.split_heads(query), seen.key, seen.value, allowed)
         return self.w_o(heads.transpose(1, 2).flatten(2))
 
     def split_heads(self, x: Tensor) -> Tensor:
@@ -185,6 +179,8 @@ class Embedding(nn.Module):
         super().__init__()
         self.weight = nn.Parameter(torch.randn(pieces, config.d_model) / math.sqrt(config.d_model))
         self.config, self.dropout = config, Dropout(config.dropout)
+        if config.positions == "learned":
+            self.learned = nn.Parameter(torch.randn(LEARNED_POSITIONS, config.d_model) / math.sqrt(config.d_model))
 
     def forward(self, tokens: Tensor, first_position: int = 0) -> Tensor:
         words = F.embedding(tokens, self.weight) * math.sqrt(self.config.d_model)
@@ -192,9 +188,10 @@ class Embedding(nn.Module):
 
     def positions(self, length: int, first: int = 0) -> Tensor:
         position = torch.arange(first, first + length, device=self.weight.device)
-        return self.config.position_scale * sinusoidal_positions(
-            position, self.config.d_model, self.config.position_base
-        )
+        if self.config.positions == "learned":
+            return F.embedding(position.clamp(max=LEARNED_POSITIONS - 1), self.learned) * math.sqrt(self.config.d_model)
+        height = self.config.position_scale if self.config.positions == "sinusoidal" else 0.0
+        return height * sinusoidal_positions(position, self.config.d_model, self.config.position_base)
 
 
 # 3.5 Positional encoding

@@ -20,8 +20,9 @@ class Display:
         speed = line["tokens"] / line["seconds"]
         text = f"step {line['step']:,}  loss {line['loss']:.2f}  {speed:,.0f} tokens/s  {left} left"
         live = self.bar.console.is_interactive
-        if "dev_bleu" in line:
-            self.bar.console.print(f"step {line['step']:,}  nll {line['nll']:.2f}  dev BLEU {line['dev_bleu']:.1f}")
+        if "dev_nll" in line:
+            score = f"dev BLEU {line['dev_bleu']:.1f}" if "dev_bleu" in line else f"dev nll {line['dev_nll']:.2f}"
+            self.bar.console.print(f"step {line['step']:,}  nll {line['nll']:.2f}  {score}")
         if used == 1 or time.monotonic() - self.shown_at > (_SECONDS_BETWEEN_BARS if live else _SECONDS_BETWEEN_LINES):
             self.shown_at = time.monotonic()
             self.bar.update(self.row, completed=used, description=text, refresh=True)

@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 SECONDS_BETWEEN_CHECKPOINTS = 30.0
 _STEPS_BETWEEN_LINES, _SECONDS_BETWEEN_LINES = 10, 5.0
 _MOST_FAILURES_IN_A_ROW = 10
-_VALIDATION_SHARE, _MOST_FOR_ONE_VALIDATION = 0.03, 0.06  # Of a budget in minutes.
+_VALIDATION_SHARE, _MOST_FOR_ONE_VALIDATION = 0.02, 0.02  # Of a budget in minutes.
 _VALIDATION_COST = 3  # Translating and scoring a token takes about this many times as long as training on one.
 
 
@@ -57,6 +57,8 @@ class Trainer:
         self.dropouts = [module for module in task.modules() if isinstance(module, nn.Dropout)]
         self.progress, self.failures = Progress(), 0
         self.unlogged: list[tuple[float, float, int]] = []  # Loss, NLL and tokens of each update.
+        self.began = time.monotonic()
+        workers.adopt(task.train(), self.optimiser.parameters)
 
     def resume(self, checkpoint: Checkpoint) -> None:
         self.task.model.load_state_dict(checkpoint.weights)
@@ -67,12 +69,11 @@ class Trainer:
     def train(self) -> None:
         """Raises KeyboardInterrupt, after saving, if it is told to stop."""
         progress, leads = self.progress, self.workers.leads
-        self.workers.adopt(self.task.train(), self.optimiser.parameters)
         self.began, saved_at, logged_at = time.monotonic() - progress.seconds, progress.seconds, -math.inf
         with display(shown=leads) as shown, _stop_requests() as stop:
             for update in self.task.updates((progress.epoch, progress.batch), self.workers.count):
                 stopping = self.workers.from_leader(stop.is_set())
-                self._learn(update)
+                self.learn(update)
                 used = self._used()
                 self._average(used)
                 validating = self._validation_due(used)
@@ -106,7 +107,7 @@ class Trainer:
             return min(1.0, progress.step / recipe.steps)
         return min(1.0, progress.seconds / max(60 * recipe.minutes - progress.validation_seconds, 1e-9))
 
-    def _learn(self, update: Update[Any]) -> None:
+    def learn(self, update: Update[Any]) -> None:
         recipe, progress = self.config.train, self.progress
         for dropout in self.dropouts:
             dropout.p = self.config.model.dropout * recipe.ramp(update.epochs)

@@ -34,7 +34,8 @@ class Optimiser:
     def __init__(self, model: nn.Module, config: Config, bf16: bool) -> None:
         self.recipe, self.adam_peak = config.train, peak_rate(config)
         self.dtype = torch.bfloat16 if bf16 else torch.float32
-        matrices = {module.weight for module in model.modules() if isinstance(module, nn.Linear)}
+        layers = [module for module in model.modules() if isinstance(module, nn.Linear | nn.LSTM)]
+        matrices = {parameter for layer in layers for parameter in layer.parameters() if parameter.dim() == 2}
         by_kind: dict[tuple[tuple[int, ...], bool], list[nn.Parameter]] = defaultdict(list)
         for parameter in model.parameters():
             by_muon = self.recipe.optimizer == "muon" and parameter in matrices

@@ -1,10 +1,16 @@
-"""All that the training loop knows of what it trains."""
+"""All that the training loop and the job know of what they train."""
 
+import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from typing import Generic, NamedTuple, TypeVar
+from collections.abc import Iterable, Iterator
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from torch import Tensor, nn
+
+from heedful.config import Config
+from heedful.run import Description
+from heedful.trained import Trained
+from heedful.vocabulary import Vocabulary
 
 Pass = TypeVar("Pass")
 
@@ -19,7 +25,11 @@ class Update(NamedTuple, Generic[Pass]):
 
 
 class Task(nn.Module, ABC, Generic[Pass]):
-    model: nn.Module
+    summary: str  # What it trains on, for the user.
+
+    def __init__(self, trained: Trained) -> None:
+        super().__init__()
+        self.trained, self.model, self.recipe = trained, trained.model, trained.config.train
 
     @abstractmethod
     def forward(self, data: Pass) -> tuple[Tensor, Tensor]:
@@ -32,3 +42,24 @@ class Task(nn.Module, ABC, Generic[Pass]):
     @abstractmethod
     def validate(self, tokens: float) -> dict[str, float]:
         """Scores on at most about this many held-out tokens, by their names in the metrics."""
+
+
+class Course(ABC):
+    """Text to learn from. It makes a vocabulary, and then a task for a model with that vocabulary."""
+
+    @abstractmethod
+    def describe(self, config: Config) -> Description: ...
+
+    @abstractmethod
+    def vocabulary(self, config: Config) -> Vocabulary: ...
+
+    @abstractmethod
+    def task(self, untrained: Trained) -> Task[Any]: ...
+
+
+def fingerprint(role: str, name: str, texts: Iterable[str]) -> dict[str, str]:
+    """An entry in `Description.inputs`, by which resuming knows that the text is the same."""
+    digest = hashlib.sha256()
+    for text in texts:
+        digest.update(f"{text}\0".encode(errors="replace"))
+    return {role: name, f"{role}_digest": digest.hexdigest()}

@@ -1,78 +1,135 @@
-"""The translation task: sections 5.1 and 5.4."""
+"""The translation task (section 5.1), from nothing or from another model's weights."""
 
+import hashlib
+import logging
 import math
-from collections.abc import Iterator
-from dataclasses import replace
-from itertools import count
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
+import safetensors.torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from heedful.batch import Batch, group_by_length, split_rows
-from heedful.corpus import Corpus
+from heedful.batch import Batch
+from heedful.config import Config, override
+from heedful.corpus import Corpus, TrainingData
+from heedful.errors import HeedfulError
 from heedful.metrics import Scorer
-from heedful.ops.loss import fused_loss
-from heedful.tokens import PAD, Sentences, within_limit
-from heedful.training.task import Task, Update
+from heedful.presets import FINE_TUNING, preset_settings
+from heedful.run import Description
+from heedful.tokens import MAX_PIECES, PAD, SPARE_PIECES, Sentences, within_limit
+from heedful.trained import Trained
+from heedful.training.sentences import Pairs, SentenceTask
+from heedful.training.task import Course, fingerprint
 from heedful.translator import Translator
-from heedful.vocabulary import normalise
+from heedful.vocabulary import Vocabulary, normalise
 
-Pairs = tuple[Sentences, Sentences]
+log = logging.getLogger(__name__)
+
 _FEWEST_VALIDATED, _MOST_VALIDATED = 16, 1_024  # Pairs.
+_SHORTEST_LIMIT = 64  # Sentences up to this many pieces are never cut, however short the corpus's were.
 
 
-class Translation(Task[Pairs]):
+class Translation(SentenceTask):
+    trained: Translator
+
     def __init__(self, translator: Translator, pairs: Pairs, dev: Corpus) -> None:
-        super().__init__()
-        self.model, self.translator, self.pairs = translator.model, translator, pairs
-        self.recipe = translator.config.train
+        super().__init__(translator)
+        self.pairs = pairs
         # Find out now, and not after the training, if validation cannot be done.
         Scorer(dev.targets[:1], dev.pair[1], dev.tokenised)
         sources, targets = map(translator.vocabulary.encode_all, (dev.sources, dev.targets))
         self.dev = dev.select(within_limit(sources, targets, dev.name).tolist())
+        self.summary = f"{len(pairs[0]):,} {'→'.join(dev.pair)} pairs, validated on {len(dev):,} of {dev.name}"
 
     def forward(self, data: Pairs) -> tuple[Tensor, Tensor]:
-        batch = Batch.of(*data, self.translator.backend.device)
-        hidden = self.model(batch.source, batch.target_in).flatten(0, 1)
-        real = batch.target_out.flatten().ne(PAD).nonzero()[:, 0]
-        weight, targets = self.translator.model.output_weight, batch.target_out.flatten()[real]
-        return fused_loss(hidden.index_select(0, real), weight, targets, self.recipe.label_smoothing)
+        batch = Batch.of(*data, self.trained.backend.device)
+        return self.losses(self.model(batch.source, batch.target_in), batch.target_out)
 
-    def updates(self, position: tuple[int, int], workers: int) -> Iterator[Update[Pairs]]:
-        first_epoch, first_batch = position
-        for epoch in count(first_epoch):
-            generator = np.random.default_rng([self.recipe.seed, epoch])
-            sources, targets = self._epoch(epoch, generator)
-            groups = group_by_length(sources.lengths, targets.lengths, self.recipe.batch_tokens)
-            order = generator.permutation(len(groups))
-            for index in range(first_batch if epoch == first_epoch else 0, len(groups)):
-                rows = groups[order[index]]
-                tokens = int(targets.lengths[rows].sum()) + len(rows)
-                passes = workers * math.ceil(tokens / self.recipe.pass_tokens / workers)
-                # Rows are in order of length, so a pass of neighbours has less padding than the whole.
-                data = [(sources.select(part), targets.select(part)) for part in split_rows(rows, passes)]
-                yield Update(data, tokens, epoch + index / len(groups), (epoch, index + 1))
+    def epoch(self, number: int, generator: np.random.Generator) -> Pairs:
+        if not (rate := self.recipe.split_pieces * self.recipe.ramp(number)):
+            return self.pairs
+        sources, targets = (split_pieces(side, self.trained.vocabulary.halves, rate, generator) for side in self.pairs)
+        return sources, targets
+
+    def predicted(self, targets: Sentences) -> int:
+        return int(targets.lengths.sum()) + len(targets)
 
     def validate(self, tokens: float) -> dict[str, float]:
         """By greedy search: a beam would cost training time."""
         wanted = max(_FEWEST_VALIDATED, min(tokens / (self.pairs[1].lengths.mean() + 1), _MOST_VALIDATED))
         dev = self.dev.select(range(0, len(self.dev), math.ceil(len(self.dev) / wanted)))
-        translator = replace(self.translator, backend=replace(self.translator.backend, bf16=False))
+        translator = replace(self.trained, backend=replace(self.trained.backend, bf16=False))
         longest, batch_tokens = translator.description.longest_source, self.recipe.pass_tokens
         sources = [translator.vocabulary.encode(normalise(line))[:longest] for line in dev.sources]
         translations = [translator.text(best[0]) for best in translator.search(sources, 1, batch_tokens=batch_tokens)]
         bleu = Scorer(dev.targets, dev.pair[1], dev.tokenised).bleu(translations)
         return {"dev_bleu": bleu, "dev_nll": translator.nll(dev, batch_tokens), "dev_pairs": len(dev)}
 
-    def _epoch(self, epoch: int, generator: np.random.Generator) -> Pairs:
-        """The pairs in a new order, so that batches differ from epoch to epoch, and with the recipe's noise."""
-        sides = self.pairs
-        if rate := self.recipe.split_pieces * self.recipe.ramp(epoch):
-            halves = self.translator.vocabulary.halves
-            sides = split_pieces(sides[0], halves, rate, generator), split_pieces(sides[1], halves, rate, generator)
-        order = generator.permutation(len(sides[0]))
-        return sides[0].select(order), sides[1].select(order)
+
+@dataclass(frozen=True)
+class ParallelText(Course):
+    data: TrainingData
+    init: Trained | None = None
+
+    def describe(self, config: Config) -> Description:
+        inputs: dict[str, str] = {}
+        for role, corpus in (("corpus", self.data.train), ("dev", self.data.dev)):
+            pairs = zip(corpus.sources, corpus.targets, strict=True)
+            inputs |= fingerprint(role, corpus.name, chain.from_iterable(pairs))
+        if self.init:
+            weights = safetensors.torch.save(self.init.model.state_dict())
+            inputs |= {"init": "a trained model", "init_digest": hashlib.sha256(weights).hexdigest()}
+        return Description("translation", config, inputs, self.data.train.pair, self.data.train.tokenised)
+
+    def vocabulary(self, config: Config) -> Vocabulary:
+        sides = [self.data.train.sources, self.data.train.targets]
+        return self.init.vocabulary if self.init else Vocabulary.learn(sides, config.vocab.size)
+
+    def task(self, untrained: Trained) -> Translation:
+        sources, targets = pairs = self._encoded(untrained.vocabulary)
+        longest = max(int(sources.lengths.max()), _SHORTEST_LIMIT)
+        ratio = max(float(np.quantile((targets.lengths - SPARE_PIECES) / sources.lengths, 0.99)), 2.0)
+        if self.init:
+            # A pretrained encoder brings no decoder, which keeps its random start.
+            untrained.model.load_state_dict(self.init.model.state_dict(), strict=False)
+            longest = max(longest, self.init.description.longest_source)
+        description = replace(untrained.description, longest_source=longest, length_ratio=round(ratio, 2))
+        return Translation(Translator.of(replace(untrained, description=description)), pairs, self.data.dev)
+
+    def _encoded(self, vocabulary: Vocabulary) -> Pairs:
+        corpus = self.data.train
+        sources, targets = vocabulary.encode_all(corpus.sources), vocabulary.encode_all(corpus.targets)
+        kept = within_limit(sources, targets, corpus.name)
+        left_out = self.data.left_out | {f"too long (over {MAX_PIECES:,} pieces a side)": len(corpus) - len(kept)}
+        if total := sum(left_out.values()):
+            reasons = ", ".join(f"{count:,} {reason}" for reason, count in left_out.items() if count)
+            log.warning("Left out %s: %s.", "1 pair" if total == 1 else f"{total:,} pairs", reasons)
+        return sources.select(kept), targets.select(kept)
+
+
+def resolve_config(preset: str, changes: Mapping[str, object], init: Trained | None) -> Config:
+    """A model that goes on from another keeps its shape and vocabulary."""
+    if init and init.description.kind == "language":
+        raise HeedfulError("--init names a language model. Give a translator, or an encoder from `heedful pretrain`.")
+    arch = init.config.model.arch if init else str(changes.get("model.arch", "transformer")).strip().lower()
+    base, fixed = preset_settings(preset, arch), {}
+    if init:
+        fixed = {key: value for key, value in init.config.settings().items() if key.startswith(("model.", "vocab."))}
+        del fixed["model.dropout"]
+        if init.description.kind == "pretraining":
+            del fixed["model.decoder_layers"]
+        else:
+            base |= FINE_TUNING
+    config = override(base | fixed, changes)
+    for key, value in fixed.items():
+        if config.settings()[key] != value:
+            raise HeedfulError(f"{key} cannot change with --init: that model has {key}={value}. Leave it out.")
+    if not config.model.decoder_layers:
+        raise HeedfulError("model.decoder_layers must be at least 1. For an encoder alone, use `heedful pretrain`.")
+    return config
 
 
 def split_pieces(text: Sentences, halves: NDArray[np.int32], rate: float, generator: np.random.Generator) -> Sentences:

@@ -4,15 +4,16 @@ import io
 import zipfile
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 
-from heedful.attention_maps import AttentionMaps
+from heedful.attention_maps import KINDS, AttentionMaps, Head
 from heedful.errors import HeedfulError
 from heedful.models.transformer import sinusoidal_positions
 from heedful.views.explorer import explorer_html
-from heedful.views.heat_maps import Head, chosen_heads, every_head, sharpest_heads
+from heedful.views.heat_maps import chosen_heads, every_head, sharpest_heads
 from heedful.views.labels import SIGNATURE, Roles, kinds_of
 from heedful.views.positions import positions_picture
 from heedful.views.sheet import FORMATS, Sheet
@@ -51,7 +52,7 @@ def write_attention_files(
 def _sheets(maps: AttentionMaps, roles: Roles | None, heads: Sequence[Head], by_word: bool) -> dict[str, Sheet]:
     sheets = {"highlights": chosen_heads(maps, heads or sharpest_heads(maps), roles)}
     sheets |= {kind: every_head(maps, kind, roles, by_word) for kind in kinds_of(maps)}
-    if "encoder" in maps.vectors:
+    if maps.position_base and "encoder" in maps.vectors:
         _, count, _, d_k = maps.vectors["encoder"].query.shape
         table = sinusoidal_positions(torch.arange(POSITIONS_SHOWN), count * d_k, maps.position_base)
         sheets["positions"] = positions_picture(table.numpy())
@@ -60,18 +61,11 @@ def _sheets(maps: AttentionMaps, roles: Roles | None, heads: Sequence[Head], by_
 
 def _arrays(maps: AttentionMaps) -> bytes:
     buffer = io.BytesIO()
-    np.savez_compressed(
-        buffer,
-        encoder=maps.encoder,
-        decoder=maps.decoder,
-        cross=maps.cross,
-        source_tokens=maps.source_tokens,
-        target_tokens=maps.target_tokens,
-        source_words=np.array(maps.source_words, dtype=str),
-        target_words=np.array(maps.target_words, dtype=str),
-        source_word_of=maps.source_word_of,
-        target_word_of=maps.target_word_of,
-    )
+    words: dict[str, Any] = {
+        name: np.array(getattr(maps, name), dtype=str) for name in ("source_words", "target_words")
+    }
+    others = (*KINDS, "source_tokens", "target_tokens", "source_word_of", "target_word_of")
+    np.savez_compressed(buffer, **words, **{name: getattr(maps, name) for name in others})
     with zipfile.ZipFile(buffer, "a") as archive:
         archive.comment = SIGNATURE.encode()
     return buffer.getvalue()

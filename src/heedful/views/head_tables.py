@@ -43,16 +43,9 @@ def syntax_text(report: Report) -> str:
 
 def profile_text(report: Report) -> str:
     header = ("Head", "Entropy", "Usual offset", "Diagonal", "Mark", "Distance", "Role")
-    cells = (
-        "{entropy:.2f}",
-        "{offset:+d} ({offset_share:.0%})",
-        "{diagonal:.0%}",
-        "{mark:.0%}",
-        "{distance:.2f}",
-        "{role}",
-    )
+    cells = ["{entropy:.2f}", "{offset:+d} ({offset_share:.0%})", "{diagonal:.0%}", "{mark:.0%}", "{distance:.2f}"]
     rows = (
-        [f"{kind}:{head_name(profile['head'])}", *(cell.format(**profile) for cell in cells)]
+        [f"{kind}:{head_name(profile['head'])}", *(cell.format(**profile) for cell in cells), profile["role"]]
         for kind, profiles in report["heads"].items()
         for profile in profiles
     )

@@ -3,13 +3,12 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
 from numpy.typing import NDArray
 
-from heedful.attention_maps import AttentionMaps, Kind
+from heedful.attention_maps import AttentionMaps, Head, Kind
 from heedful.errors import HeedfulError
 from heedful.views.labels import AXES, TITLES, Roles, kinds_of, merge_pieces, role_of, sides, visible
 from heedful.views.sheet import MARGIN, MUTED, Sheet, wrap
@@ -28,18 +27,6 @@ AXIS_NAMES: dict[Kind, tuple[str, str]] = {
 MOST_LABELS = 64  # An axis with more labels only every second, third or fourth row.
 LONGEST_LABEL = 24
 GAP = 10.0
-
-
-class Head(NamedTuple):
-    """Layers and heads are counted from 0, as in the arrays."""
-
-    kind: Kind
-    layer: int
-    head: int
-
-    @property
-    def title(self) -> str:
-        return f"Layer {self.layer}, head {self.head}"
 
 
 @dataclass(frozen=True)
@@ -108,8 +95,9 @@ def chosen_heads(maps: AttentionMaps, heads: Sequence[Head], roles: Roles | None
         x = lefts[-1] + side + 2 * GAP
     right = x - 2 * GAP
 
-    y = sheet.paragraph(MARGIN, MARGIN - 4, visible(maps.source), 12, right - MARGIN)
-    y = sheet.paragraph(MARGIN, y, "→ " + visible(maps.target), 12, right - MARGIN, MUTED) + 1.5 * GAP
+    y = sheet.paragraph(MARGIN, MARGIN - 4, visible(maps.source or maps.target), 12, right - MARGIN)
+    translation = f"→ {visible(maps.target)}" if maps.cross.size else ""
+    y = sheet.paragraph(MARGIN, y, translation, 12, right - MARGIN, MUTED) + 1.5 * GAP
     top = max(
         _caption(sheet, left, y, side, [TITLES[head.kind], head.title, role_of(roles, *head)], 9.5)
         for left, head in zip(lefts, heads, strict=True)

@@ -1,0 +1,91 @@
+"""Runs an experiment when a claim first asks for it, and keeps its result, so that a study resumes."""
+
+import logging
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from heedful.errors import HeedfulError
+from heedful.reproduce import experiments
+from heedful.reproduce.evidence import Result, Scores
+from heedful.runtime import Runtime, machine
+
+log = logging.getLogger(__name__)
+
+_CLOSE = 2.0  # BLEU. Nearer than this to its bound, a difference gets three seeds.
+
+
+@dataclass(frozen=True)
+class Budget:
+    name: str
+    minutes: float  # For each architecture at equal time.
+    steps: int  # For each at equal tokens, and for each ablation.
+    widths: tuple[int, ...]
+    lengths: tuple[int, ...]
+    scale: float = 1.0  # Times every other budget of minutes or steps.
+
+    @property
+    def full(self) -> bool:
+        return self.name == "full"
+
+
+BUDGETS = {
+    "quick": Budget("quick", 0.75, 250, (128, 512), (16, 128)),
+    "full": Budget("full", 10, 1_200, (128, 256, 512), (16, 32, 64, 128, 256, 512)),
+}
+
+
+@dataclass
+class Lab:
+    folder: Path
+    budget: Budget
+    runtime: Runtime
+    stored: dict[str, Any]  # By experiment: the machine, and a result or an error.
+    save: Callable[[], None]
+    corpus: str
+    talks: bool = False  # Whether the sample of IWSLT14 is at hand.
+    gpu: bool = False
+    running: bool = False  # Otherwise it only looks results up.
+    used: list[str] = field(default_factory=list)
+    tried: set[str] = field(default_factory=set)
+
+    def measure(self, experiment: Callable[..., Mapping[str, Any]], **asked: Any) -> Result:
+        """Empty if the experiment failed or has not been run. A failed one is tried again by the next command."""
+        name = " ".join([experiment.__name__, *(f"{key}={value}" for key, value in sorted(asked.items()))])
+        self.used.append(name)
+        orphan = any(str(value) in ("", "nan") for value in asked.values())  # What it follows from gave no result.
+        if self.running and not orphan and name not in self.tried and "result" not in self.stored.get(name, {}):
+            self.tried.add(name)
+            log.info("\nExperiment: %s", name)
+            entry = {"machine": f"{machine()}; {self.runtime.start(training=True)}"}
+            bench = experiments.Bench(self.folder, re.sub(r"[^\w.]+", "-", name), self.runtime)
+            try:
+                self.stored[name] = entry | {"result": experiment(bench, **asked)}
+            except Exception as error:  # Whatever stopped this one, the others go on.
+                cause = str(error) if isinstance(error, HeedfulError) else f"{type(error).__name__}: {error}"
+                log.warning("It failed: %s", cause)
+                self.stored[name] = entry | {"error": cause}
+            self.save()
+        return Result(self.stored.get(name, {}).get("result", {}))
+
+    def translator(self, **recipe: Any) -> Scores:
+        return Scores([self.measure(experiments.translator, **{"corpus": self.corpus, "seed": 1} | recipe)])
+
+    def three_seeds(self, **recipe: Any) -> Scores:
+        return Scores([self.translator(**recipe, seed=seed).seeds[0] for seed in (1, 2, 3)])
+
+    def compare(self, recipes: Mapping[str, Mapping[str, Any]], bound: float = 0.0, **shared: Any) -> dict[str, Scores]:
+        """Each recipe is held against the first. In a full study, those that come close get three seeds."""
+        single = {name: self.translator(**shared | dict(recipe)) for name, recipe in recipes.items()}
+        first, *others = recipes
+        close = [name for name in others if abs(single[first].mean - single[name].mean - bound) < _CLOSE]
+        again = [first, *close] if close and self.budget.full else []
+        return single | {name: self.three_seeds(**shared | dict(recipes[name])) for name in again}
+
+    def steps(self, count: int) -> int:
+        return max(1, round(count * self.budget.scale))
+
+    def minutes(self, count: float) -> float:
+        return count * self.budget.scale

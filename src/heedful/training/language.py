@@ -1,0 +1,88 @@
+"""The language-model task: predict each character of running text from those before it."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from heedful.config import Config
+from heedful.corpus import read_text
+from heedful.errors import HeedfulError
+from heedful.language_model import LanguageModel
+from heedful.ops.loss import fused_loss
+from heedful.run import Description
+from heedful.trained import Trained
+from heedful.training.task import Course, Task, Update, fingerprint
+from heedful.vocabulary import Vocabulary
+
+_SEGMENTS_IN_A_ROW = 4  # At least. Memory begins anew in each row, so an update needs nothing from the one before.
+_FEWEST_CHARACTERS, _MOST_VALIDATED = 100, 2**17
+
+
+class NextCharacter(Task[Tensor]):
+    """A pass is [row, position], with one more position than is predicted."""
+
+    trained: LanguageModel
+
+    def __init__(self, model: LanguageModel, text: str, dev: str) -> None:
+        super().__init__(model)
+        self.tokens, self.dev, self.shape = model.encode(text), dev, model.config.model
+        self.summary = f"{len(text):,} characters, validated on {len(dev):,} more"
+
+    def forward(self, data: Tensor) -> tuple[Tensor, Tensor]:
+        hidden = torch.cat([hidden for hidden, _ in self.trained.read(data[:, :-1], self.shape.memory)], dim=1)
+        targets = data[:, 1:].flatten().to(hidden.device).long()
+        return fused_loss(hidden.flatten(0, 1), self.model.output_weight, targets, self.recipe.label_smoothing)
+
+    def updates(self, position: tuple[int, int], workers: int) -> Iterator[Update[Tensor]]:
+        length = max(_SEGMENTS_IN_A_ROW * self.shape.segment, 2 * self.shape.memory + self.shape.segment)
+        length = min(length, len(self.tokens) // 2)
+        first_epoch, first_batch = position
+        for epoch in count(first_epoch):
+            generator = np.random.default_rng([self.recipe.seed, epoch])
+            rows = self.tokens[generator.integers(length) :].unfold(0, length + 1, length)
+            groups = torch.from_numpy(generator.permutation(len(rows))).split(
+                max(1, self.recipe.batch_tokens // length)
+            )
+            for index in range(first_batch if epoch == first_epoch else 0, len(groups)):
+                batch = rows[groups[index]]
+                passes = workers * math.ceil(len(batch) * length / self.recipe.pass_tokens / workers)
+                parts = list(batch.tensor_split(min(passes, len(batch))))
+                yield Update(parts, len(batch) * length, epoch + index / len(groups), (epoch, index + 1))
+
+    def validate(self, tokens: float) -> dict[str, float]:
+        text = self.dev[: max(_FEWEST_CHARACTERS, int(min(tokens, _MOST_VALIDATED)))]
+        return {"dev_nll": self.trained.nll(text), "dev_characters": len(text)}
+
+
+@dataclass(frozen=True)
+class RunningText(Course):
+    names: tuple[str, str]
+    text: str
+    dev: str
+
+    @staticmethod
+    def read(path: Path, dev: Path | None, encoding: str | None) -> "RunningText":
+        """Without `dev`, the last tenth is held out."""
+        text = read_text(path, encoding)
+        if len(text) < _FEWEST_CHARACTERS:
+            raise HeedfulError(f"{path} has {len(text)} characters. Training needs {_FEWEST_CHARACTERS} or more.")
+        if dev:
+            return RunningText((str(path), str(dev)), text, read_text(dev, encoding))
+        cut = len(text) * 9 // 10
+        return RunningText((str(path), f"{path} (last tenth)"), text[:cut], text[cut:])
+
+    def describe(self, config: Config) -> Description:
+        inputs = fingerprint("corpus", self.names[0], [self.text]) | fingerprint("dev", self.names[1], [self.dev])
+        return Description("language", config, inputs)
+
+    def vocabulary(self, config: Config) -> Vocabulary:
+        return Vocabulary.of_characters(self.text, config.vocab.size)
+
+    def task(self, untrained: Trained) -> NextCharacter:
+        return NextCharacter(LanguageModel.of(untrained), self.text, self.dev)

@@ -1,0 +1,105 @@
+"""Masked pretraining (Devlin et al., 2019): the encoder alone, learning to restore hidden pieces of sentences."""
+
+import logging
+import random
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from heedful.batch import group_by_length
+from heedful.config import Config
+from heedful.corpus import is_blank, read_lines
+from heedful.corpus.limits import MAX_PAIRS, count_filled, survey_lines
+from heedful.errors import HeedfulError
+from heedful.run import Description
+from heedful.tokens import END, MASK, MAX_PIECES, PAD, Sentences
+from heedful.trained import Trained
+from heedful.training.sentences import Pairs, SentenceTask
+from heedful.training.task import Course, fingerprint
+from heedful.vocabulary import Vocabulary
+
+log = logging.getLogger(__name__)
+
+CHOSEN, MASKED, REPLACED = 0.15, 0.8, 0.1  # Of the chosen pieces, the last tenth stay as they are.
+_FEWEST_LINES, _MOST_HELD_OUT = 20, 1_000
+
+
+def corrupt(text: Sentences, pieces: int, generator: np.random.Generator) -> Pairs:
+    """The text with some pieces hidden, and the answers: those pieces, with PAD everywhere else."""
+    draw = generator.random(len(text.ids), np.float32) / CHOSEN
+    shown = np.where(draw < MASKED, MASK, text.ids)
+    replaced = (draw >= MASKED) & (draw < MASKED + REPLACED)
+    shown[replaced] = generator.integers(END + 1, pieces, int(replaced.sum()))
+    return replace(text, ids=shown), replace(text, ids=np.where(draw < 1, text.ids, PAD))
+
+
+class Masking(SentenceTask):
+    def __init__(self, untrained: Trained, text: Sentences, dev: Sentences) -> None:
+        super().__init__(untrained)
+        self.text, self.pieces = text, len(untrained.vocabulary)
+        # Enough copies, each masked in its own way, that even one short sentence has something to predict.
+        self.dev = [corrupt(dev, self.pieces, np.random.default_rng(seed)) for seed in range(1 + 200 // len(dev))]
+        self.summary = f"{len(text):,} lines, validated on {len(dev):,} more"
+
+    def forward(self, data: Pairs) -> tuple[Tensor, Tensor]:
+        shown, answers = (torch.from_numpy(side.padded()).to(self.trained.backend.device) for side in data)
+        hidden, _ = self.model.encode(shown)  # type: ignore[operator]
+        return self.losses(hidden, answers.masked_fill(answers == END, PAD))
+
+    def epoch(self, number: int, generator: np.random.Generator) -> Pairs:
+        return corrupt(self.text, self.pieces, generator)
+
+    def predicted(self, targets: Sentences) -> int:
+        return int((targets.padded() > END).sum())
+
+    @torch.no_grad()
+    def validate(self, tokens: float) -> dict[str, float]:
+        batches = [
+            (shown.select(rows), answers.select(rows))
+            for shown, answers in self.dev
+            for rows in group_by_length(shown.lengths, shown.lengths, self.recipe.pass_tokens)
+        ]
+        total = sum(self(batch)[1].item() for batch in batches)
+        return {"dev_nll": total / sum(self.predicted(answers) for _, answers in batches)}
+
+
+@dataclass(frozen=True)
+class Pretraining(Course):
+    name: str
+    lines: list[str]
+
+    @staticmethod
+    def read(paths: list[Path], encoding: str | None) -> "Pretraining":
+        name, lines = ", ".join(map(str, paths)), []
+        if sum(survey_lines(path, encoding, count_filled) for path in paths) > MAX_PAIRS:
+            raise HeedfulError(f"{name} hold more than the limit of 10 million lines. Use a part of them.")
+        for path in paths:
+            if not (filled := [line for line in read_lines(path, encoding) if not is_blank(line)]):
+                raise HeedfulError(f"{path} holds no text. Give files with a sentence on each line.")
+            lines += filled
+        return Pretraining(name, lines)
+
+    def describe(self, config: Config) -> Description:
+        return Description("pretraining", config, fingerprint("corpus", self.name, self.lines))
+
+    def vocabulary(self, config: Config) -> Vocabulary:
+        return Vocabulary.learn([self.lines], config.vocab.size)
+
+    def task(self, untrained: Trained) -> Masking:
+        text = untrained.vocabulary.encode_all(self.lines)
+        kept = np.flatnonzero(text.lengths <= MAX_PIECES).tolist()
+        distinct = list(dict.fromkeys(self.lines[row] for row in kept))
+        if len(distinct) < _FEWEST_LINES:
+            raise HeedfulError(
+                f"{self.name} has {len(distinct)} different line(s) of at most {MAX_PIECES:,} pieces, and pretraining "
+                f"needs {_FEWEST_LINES} or more. Give more text, with a sentence on each line."
+            )
+        if len(kept) < len(text):
+            log.warning("Left out %d line(s) of over %d pieces.", len(text) - len(kept), MAX_PIECES)
+        held = random.Random(0).sample(distinct, min(len(distinct) // _FEWEST_LINES, _MOST_HELD_OUT))
+        unseen = set(held)
+        rows = np.array([row for row in kept if self.lines[row] not in unseen])
+        return Masking(untrained, text.select(rows), untrained.vocabulary.encode_all(held))

@@ -1,0 +1,124 @@
+"""Whole studies, with no data and budgets of a few updates."""
+
+import json
+import re
+from dataclasses import replace
+
+import pytest
+
+from heedful import HeedfulError, presets
+from heedful.corpus import grammar, multi30k, synthetic
+from heedful.reproduce import experiments, lab
+from heedful.reproduce.study import reproduce
+from heedful.runtime import Runtime
+
+RUNTIME = Runtime(1, "cpu", "fp32")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def tiny_and_offline(tmp_path_factory):
+    nowhere = tmp_path_factory.mktemp("nowhere")
+    (nowhere / "text").write_text("To read, or not to read.\n" * 500)
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in {
+            "HEEDFUL_DATA": nowhere,
+            "XDG_CACHE_HOME": nowhere,
+            "HOME": nowhere,
+            "HEEDFUL_OFFLINE": 1,
+        }.items():
+            patch.setenv(name, str(value))
+        patch.setattr(experiments, "published", lambda _: nowhere / "text")
+        patch.setattr("heedful.views.charts.learning_charts", lambda metrics: [])
+        patch.setattr("heedful.views.charts.picture", lambda charts: b"")
+        patch.setattr(lab, "_CLOSE", 0)
+        for split, rows in {"train": slice(16, 60), "val": slice(8, 16), "test": slice(0, 8)}.items():
+            patch.setitem(grammar.SPLITS, split, rows)
+            patch.setitem(synthetic.COPY_SPLITS, split, rows)
+        small = {"model.d_model": 16, "model.d_ff": 16, "model.encoder_layers": 1, "model.decoder_layers": 1}
+        for name, settings in presets.PRESETS.items():
+            patch.setitem(presets.PRESETS, name, settings | small | {"vocab.size": 500, "search.beam": 1})
+        for name, budget in lab.BUDGETS.items():
+            tiny = replace(budget, minutes=0.002, steps=2, widths=(16,), lengths=(8,), scale=1e-4)
+            patch.setitem(lab.BUDGETS, name, tiny)
+        patch.setattr("heedful.reproduce.timing._CPU_TOKENS", 32)
+        grammar.sentences.cache_clear()
+        yield
+    grammar.sentences.cache_clear()
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("study")
+    reproduce(folder, "full", [], RUNTIME)
+    return folder
+
+
+def stored(folder):
+    return json.loads((folder / "results.json").read_bytes(), parse_constant=pytest.fail)
+
+
+def test_a_full_study_judges_every_claim_and_no_experiment_fails(study):
+    results = stored(study)
+    assert results["failed"] == {}
+    assert len(results["claims"]) == 12
+    assert all(claim["verdict"] in ("met", "not met", "inconclusive") for claim in results["claims"])
+    assert not any("Not run" in note for claim in results["claims"] for note in claim["notes"])
+
+
+def test_without_multi30k_figures_are_marked_and_bleu_gets_no_verdict(study):
+    claims = {claim["name"]: claim for claim in stored(study)["claims"]}
+    assert [name for name in claims if not claims[name]["synthetic"]] == ["transformer-xl"]
+    assert (claims["bleu"]["verdict"], claims["bleu"]["checks"]) == ("inconclusive", [])
+    for name in ("report.html", "report.md"):
+        assert re.search("HEEDFUL_DATA.*synthetic.*Gitarre", (study / name).read_text("utf-8"), re.DOTALL)
+
+
+def test_the_page_holds_its_pictures_and_the_markdown_links_to_the_same(study):
+    embedded = re.findall(r'src="([^"]{0,27})', (study / "report.html").read_text("utf-8"))
+    linked = re.findall(r"\]\((figures/.*)\)", (study / "report.md").read_text("utf-8"))
+    assert embedded == ["data:image/png;base64,iVBOR"] * len(linked)
+    assert len(linked) > 8
+    assert all((study / path).is_file() for path in linked)
+
+
+def test_a_second_command_runs_nothing_and_writes_the_same_report(study, monkeypatch):
+    before = [(study / name).read_bytes() for name in ("results.json", "report.md")]
+    monkeypatch.setattr(experiments, "Bench", lambda *_: pytest.fail("an experiment ran again"))
+    reproduce(study, "full", [], RUNTIME)
+    assert [(study / name).read_bytes() for name in ("results.json", "report.md")] == before
+
+
+def test_a_failed_experiment_is_shown_as_text_the_others_go_on_and_it_is_tried_again(tmp_path, monkeypatch):
+    real = experiments.translator
+
+    def translator(bench, **asked):
+        if asked["corpus"] == "grammar":
+            raise RuntimeError("<script>broken")
+        return real(bench, **asked)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(experiments, "translator", translator)
+        results = reproduce(tmp_path, "quick", ["LOSS"], RUNTIME)
+    claims = {claim["name"]: claim for claim in results["claims"]}
+    assert list(results["failed"].values()) == ["RuntimeError: <script>broken"]
+    assert [check["measured"] == "—" for check in claims["loss"]["checks"]] == [True, False]
+    assert "Not run" in claims["speed"]["notes"][-1]
+    assert "&lt;script&gt;broken" in (tmp_path / "report.html").read_text("utf-8")
+    assert reproduce(tmp_path, "quick", ["loss"], RUNTIME)["failed"] == {}
+
+
+def test_the_text_for_pretraining_holds_no_held_out_sentence(tmp_path, monkeypatch):
+    held_out = experiments.read_corpus("grammar:test")
+    others = [f"Line {number}." for number in range(30)]
+    monkeypatch.setattr(multi30k, "captions", lambda: [held_out.sources[0].upper(), held_out.targets[1][:-1], *others])
+    monkeypatch.setattr(experiments, "read_corpus", lambda spec: held_out)
+    assert experiments.encoder(experiments.Bench(tmp_path, "encoder", RUNTIME), "multi30k", 1e-4)["removed"] == 2
+    assert (tmp_path / "runs/encoder.txt").read_text().splitlines() == others
+
+
+@pytest.mark.parametrize(("name", "content"), [("notes.txt", "mine"), ("results.json", '{"experiments": {}}')])
+def test_a_folder_that_holds_something_else_is_left_alone(tmp_path, name, content):
+    (tmp_path / name).write_text(content)
+    with pytest.raises(HeedfulError, match="Choose a"):
+        reproduce(tmp_path, "quick", [], RUNTIME)
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [(name, content)]

@@ -1,0 +1,34 @@
+"""The README's examples, as they are written but for the length of training."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+README = (ROOT / "README.md").read_text("utf-8")
+
+
+def test_its_commands_run_in_order(command, data_dir, tmp_path):
+    (tmp_path / "phrases.csv").write_text("en,de\nA dog.,Ein Hund.\nA cat.,Eine Katze.\n")
+    lines = re.findall("^heedful (.*)", README, re.MULTILINE)
+    assert len(lines) > 5
+    for line in lines:
+        words = shlex.split(re.sub(r"--minutes \S+", "", line), comments=True)
+        shorter = {"train": ["--minutes=0.02"], "evaluate": ["--beam=1"]}.get(words[0], [])
+        done = command(*words, *shorter, cwd=tmp_path)
+        assert done.returncode == 0, (line, done.stderr)
+
+
+def test_its_python_runs():
+    [code] = re.findall("```python(.*?)```", README, re.DOTALL)
+    names = {}
+    exec(code, names)
+    assert "Hund" in names["model"].translate("A dog runs.")
+
+
+@pytest.mark.parametrize("page", [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")], ids=lambda page: page.name)
+def test_links_between_pages_lead_somewhere(page):
+    links = re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))
+    assert [link for link in links if not (page.parent / link).exists()] == []
