@@ -27,6 +27,7 @@ from heedful.runtime import machine
 
 Result = dict[str, Any]
 HEEDFUL = [sys.executable, "-m", "heedful"]
+_LONGER = "--steps=6000", "--set=train.batch_tokens=4000"
 DATA = Path(os.environ.get("HEEDFUL_DATA", "."))
 
 
@@ -107,6 +108,25 @@ def other_corpus(folder: str, dev: str, pair: str, work: Path) -> Result:
     return result | evaluated(DATA / folder / "test", work / "run")
 
 
+def best_tokenised(work: Path) -> Result:
+    """Its run folder is kept, so that it can resume. Its minutes are the training's own."""
+    run = Path("runs", "best-tok")
+    timed(*HEEDFUL, "train", "multi30k-tok", "--preset=best", *_LONGER, "--out", run)
+    last = json.loads((run / "metrics.jsonl").read_text().splitlines()[-1])
+    scores = {split: evaluated(f"multi30k-tok:{split}", run, "--beam=5") for split in ("val", "test2016")}
+    return {"minutes": round(last["seconds"] / 60, 1), **scores}
+
+
+def ten_times(work: Path) -> Result:
+    """One epoch of a tenth of Multi30k, and of all of it, from the command to the saved model."""
+    corpus, result = read_corpus("multi30k:train"), {}
+    for pairs, steps in ((2_900, 53), (29_000, 530)):
+        path = written(corpus.select(range(0, 29_000, 29_000 // pairs)), work / f"{pairs}.jsonl")
+        words = path, "--dev=multi30k", f"--steps={steps}", "--set=train.validations=1"
+        result[f"{pairs} pairs"] = trained(work / str(pairs), *words)
+    return result
+
+
 def fine_tuning(work: Path) -> Result:
     """A sentence and all its translations fall on one side of the split."""
     corpus = read_corpus(str(DATA / "formats" / "tatoeba-en-de.txt"))
@@ -166,6 +186,8 @@ MEASURES: dict[str, Callable[[Path], Result]] = {
     "paper": paper,
     "iwslt14-sample": partial(other_corpus, "iwslt14-sample", "valid", "en-de"),
     "mafand-en-swa": partial(other_corpus, "mafand-en-swa", "dev", "en-swa"),
+    "best-tok": best_tokenised,
+    "ten-times": ten_times,
     "fine-tuning": fine_tuning,
     "bundled": lambda _: {split: evaluated(f"multi30k:{split}", "bundled") for split in ("val", "test2016")},
     "export": exported,

@@ -13,18 +13,18 @@ from . import ours
 from .bench import Bench, BenchmarkError, progress
 from .data import bleu
 from .machine import bf16_pays
-from .recipes import ENDLESS, HEEDFUL_MINUTES, MARKS, RACE, SAVE_EVERY, Recipe
+from .recipes import ENDLESS, HEEDFUL_MINUTES, MARKS, OURS, RACE, SAVE_EVERY, Recipe
 from .toolkits import PEERS, Peer
 
-CONTESTANTS = ("heedful", *PEERS)
+CONTESTANTS = (*OURS, *PEERS)
 Finish = dict[str, Any]
 
 
 def measure(bench: Bench, name: str, limit_minutes: float) -> dict[str, Any]:
     """`marks` holds a finish for each mark that was reached, and `scores` every BLEU that was taken."""
     result: dict[str, Any] = {"limit_minutes": limit_minutes, "marks": {}, "scores": []}
-    if name == "heedful":
-        _race_heedful(bench, result)
+    if name in OURS:
+        _race_heedful(bench, OURS[name], result)
         return result
     peer, recipes = PEERS[name](bench), RACE[name]
     fitted = _fit_to_machine(peer, next(iter(recipes.values())))
@@ -61,12 +61,12 @@ def _race_peer(peer: Peer, recipe: Recipe, marks: list[int], result: dict[str, A
         recipe = replace(recipe, steps=SAVE_EVERY * math.ceil(1.5 * recipe.steps / SAVE_EVERY))
 
 
-def _race_heedful(bench: Bench, result: dict[str, Any]) -> None:
+def _race_heedful(bench: Bench, settings: dict[str, object], result: dict[str, Any]) -> None:
     for minutes in HEEDFUL_MINUTES:
         if minutes > result["limit_minutes"] or len(result["marks"]) == len(MARKS):
             return
         folder = bench.fresh_folder("race-heedful")
-        seconds = ours.train(bench, folder, "multi30k", {}, minutes=minutes)
+        seconds = ours.train(bench, folder, "multi30k", settings, minutes=minutes)
         score = bleu(ours.translate(bench, folder, "val")[0], bench.data, "val")
         progress(f"  --minutes {minutes}: {seconds:.0f} s, {score:.1f} BLEU")
         result["scores"].append({"minutes": minutes, "seconds": seconds, "bleu": score})

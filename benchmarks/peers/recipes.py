@@ -48,4 +48,8 @@ RACE: dict[str, dict[tuple[int, ...], Recipe]] = {
     "marian": {MARKS: Recipe(warmup=400, averaging=0.01)},
     "joeynmt": {MARKS: Recipe(batch=700, warmup=400)},
 }
-HEEDFUL_MINUTES = (0.4, 0.5, 0.6, 0.75, 1, 1.25, 1.5, 1.75, 2, 3, 5, 8, 15, 29)
+OURS: dict[str, dict[str, object]] = {
+    "heedful": {},
+    "heedful-lstm": {"model.arch": "lstm", "model.input_feeding": False},
+}
+HEEDFUL_MINUTES = (0.3, 0.4, 0.5, 0.6, 0.75, 1, 1.25, 1.5, 1.75, 2, 3, 5, 8, 15, 29)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-from .recipes import MARKS
+from .recipes import MARKS, OURS
 
 Results = Mapping[str, Any]
 Row = Sequence[str]
@@ -13,6 +13,7 @@ _TOOLKITS = ("eole", "sockeye", "marian", "joeynmt")
 _ON_PYTORCH = ("eole", "sockeye", "joeynmt")
 _NAMES = {
     "heedful": "Heedful",
+    "heedful-lstm": "Heedful's fused LSTM",
     "ctranslate2": "Heedful's CTranslate2 export",
     "ctranslate2-int8": "Heedful's CTranslate2 export, int8",
     "plain": "Plain `nn.Transformer` loop",
@@ -51,11 +52,15 @@ def _race(saved: Results) -> Tables:
         speeds = {
             name: 1 / (finish["seconds"] if finish else _longest(saved[name]))
             for name, finish in finishes.items()
-            if finish or name != "heedful"
+            if finish or name not in OURS
         }
         for rivals, target in ((_TOOLKITS, 5), (["plain"], None)):
             bounds = [name for name, finish in finishes.items() if not finish]
             targets += _lead(f"Time to {mark} BLEU", speeds, rivals, target, bounds)
+        if "heedful-lstm" in speeds:
+            targets += _lead(
+                f"Its LSTM to {mark} BLEU", speeds | {"heedful": speeds["heedful-lstm"]}, _TOOLKITS, 5, bounds
+            )
     return rows, targets
 
 

@@ -38,7 +38,7 @@ def tiny_and_offline(tmp_path_factory):
         for name, settings in presets.PRESETS.items():
             patch.setitem(presets.PRESETS, name, settings | small | {"vocab.size": 500, "search.beam": 1})
         for name, budget in lab.BUDGETS.items():
-            tiny = replace(budget, minutes=0.002, steps=2, widths=(16,), lengths=(8,), scale=1e-4)
+            tiny = replace(budget, minutes=0.002, steps=min(budget.steps, 2), widths=(16,), lengths=(8,), scale=1e-4)
             patch.setitem(lab.BUDGETS, name, tiny)
         patch.setattr("heedful.reproduce.timing._CPU_TOKENS", 32)
         grammar.sentences.cache_clear()

@@ -21,7 +21,7 @@ _CLOSE = 2.0  # BLEU. Nearer than this to its bound, a difference gets three see
 class Budget:
     name: str
     minutes: float  # For each architecture at equal time.
-    steps: int  # For each at equal tokens, and for each ablation.
+    steps: int  # For each at equal tokens, and for each ablation. 0 fits it to the minutes.
     widths: tuple[int, ...]
     lengths: tuple[int, ...]
     scale: float = 1.0  # Times every other budget of minutes or steps.
@@ -32,7 +32,7 @@ class Budget:
 
 
 BUDGETS = {
-    "quick": Budget("quick", 0.75, 250, (128, 512), (16, 128)),
+    "quick": Budget("quick", 0.75, 0, (128, 512), (16, 128)),
     "full": Budget("full", 10, 1_200, (128, 256, 512), (16, 32, 64, 128, 256, 512)),
 }
 
