@@ -45,7 +45,7 @@ RACE: dict[str, dict[tuple[int, ...], Recipe]] = {
         (32,): Recipe(batch=800, steps=4000, precision="bf16"),
     },
     "sockeye": {(25,): Recipe(batch=500, steps=1900), (32,): Recipe(batch=800, steps=3800)},
-    "marian": {MARKS: Recipe(warmup=400, averaging=0.01)},
+    "marian": {MARKS: Recipe(rate=0.0015, warmup=400, averaging=0.01)},
     "joeynmt": {MARKS: Recipe(batch=700, warmup=400)},
 }
 OURS: dict[str, dict[str, object]] = {

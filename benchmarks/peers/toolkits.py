@@ -138,6 +138,8 @@ class Sockeye(Peer):
 
 
 class Marian(Peer):
+    """Post-norm: with pre-norm, this version's decoder disagrees with its own scorer from the second token on."""
+
     name, package = "marian", "pymarian==1.12.42"
     needs = ("huggingface_hub", "tqdm")
     batch_scale = 0.95
@@ -148,7 +150,6 @@ class Marian(Peer):
             model=run / "model.npz", train_sets=self.sides(recipe.split), vocabs=[vocabulary] * 2, seed=1,
             type="transformer", enc_depth=2, dec_depth=2, dim_emb=128, transformer_heads=4, transformer_dim_ffn=512,
             transformer_ffn_activation="relu", tied_embeddings_all=True,
-            transformer_preprocess="n", transformer_postprocess="da", transformer_postprocess_top="n",
             transformer_dropout=recipe.dropout, label_smoothing=0.1, cost_type="ce-mean-words",
             cpu_threads=self.bench.threads, sync_sgd=True, workspace=512, shuffle_in_ram=True, max_length=100,
             mini_batch_words=self.batch(recipe), maxi_batch=1000, maxi_batch_sort="trg",
