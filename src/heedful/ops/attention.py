@@ -22,13 +22,13 @@ def plain_attention(query: Tensor, key: Tensor, value: Tensor, allowed: Tensor |
     return attention_weights(query, key, allowed) @ value
 
 
-def fused_attention(query: Tensor, key: Tensor, value: Tensor, allowed: Tensor) -> Tensor:
+def fused_attention(query: Tensor, key: Tensor, value: Tensor, allowed: Tensor | None) -> Tensor:
     """PyTorch's kernel, steered around what it does slowly on a CPU."""
     if query.device.type != "cpu":
         return F.scaled_dot_product_attention(query, key, value, allowed)
-    if allowed.is_floating_point():  # The CPU kernel gives these no gradient.
+    if allowed is not None and allowed.is_floating_point():  # The CPU kernel gives these no gradient.
         return plain_attention(query, key, value, allowed)
-    if query.size(2) == 1:
+    if allowed is not None and query.size(2) == 1:
         return _one_query(query, key, value, allowed)
     with torch.autocast("cpu", enabled=False):  # The kernel's backward pass is several times slower in bf16.
         return F.scaled_dot_product_attention(query.float(), key.float(), value.float(), allowed).to(query.dtype)
