@@ -33,7 +33,7 @@ class Budget:
 
 BUDGETS = {
     "quick": Budget("quick", 0.75, 0, (128, 512), (16, 128)),
-    "full": Budget("full", 10, 1_200, (128, 256, 512), (16, 32, 64, 128, 256, 512)),
+    "full": Budget("full", 5, 800, (128, 256, 512), (16, 32, 64, 128, 256, 512)),
 }
 
 
@@ -76,10 +76,12 @@ class Lab:
     def three_seeds(self, **recipe: Any) -> Scores:
         return Scores([self.translator(**recipe, seed=seed).seeds[0] for seed in (1, 2, 3)])
 
-    def compare(self, recipes: Mapping[str, Mapping[str, Any]], bound: float = 0.0, **shared: Any) -> dict[str, Scores]:
-        """Each recipe is held against the first. In a full study, those that come close get three seeds."""
+    def compare(
+        self, recipes: Mapping[str, Mapping[str, Any]], bound: float = 0.0, unjudged: str = "", **shared: Any
+    ) -> dict[str, Scores]:
+        """Each recipe is held against the first. In a full study, those whose verdict is close get three seeds."""
         single = {name: self.translator(**shared | dict(recipe)) for name, recipe in recipes.items()}
-        first, *others = recipes
+        first, *others = (name for name in recipes if name != unjudged)
         close = [name for name in others if abs(single[first].mean - single[name].mean - bound) < _CLOSE]
         again = [first, *close] if close and self.budget.full else []
         return single | {name: self.three_seeds(**shared | dict(recipes[name])) for name in again}
