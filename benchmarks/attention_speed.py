@@ -16,7 +16,7 @@ import numpy as np
 from playwright.sync_api import sync_playwright
 
 from benchmarks.record import save
-from heedful.runtime import machine
+from heedful.backend import machine
 
 SENTENCE = (
     "A young woman in a red jacket and two small children are walking their dog along a busy street "

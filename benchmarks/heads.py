@@ -17,13 +17,13 @@ from typing import Any
 
 from benchmarks import alignment_error
 from heedful.analysis import alignment
-from heedful.analysis.masking import Head, Trial, spread
-from heedful.analysis.report import masking_report, profile_report
+from heedful.analysis.masking import Head, Trial, masking_report, spread
+from heedful.analysis.roles import profile_report
 from heedful.analysis.syntax import syntax_report, untrained_twin
+from heedful.config import Runtime
 from heedful.corpus import Corpus, read_corpus, read_lines
 from heedful.corpus.trees import read_held_out
 from heedful.errors import HeedfulError
-from heedful.runtime import Runtime
 from heedful.translator import Translator
 from heedful.views.charts import pruning_picture
 from heedful.views.head_tables import RELATION_COLUMNS, head_name, relation_rows, table

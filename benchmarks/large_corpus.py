@@ -16,8 +16,8 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.record import save
+from heedful.backend import machine
 from heedful.corpus import read_training_data
-from heedful.runtime import machine
 from heedful.vocabulary import Vocabulary
 
 TARGET_SECONDS, TARGET_GIGABYTES = 120, 1.5

@@ -15,13 +15,14 @@ from typing import Any
 
 from benchmarks.record import save
 from heedful.analysis.masking import spread
-from heedful.analysis.report import profile_report
+from heedful.analysis.roles import profile_report
 from heedful.analysis.scorer import score_heads
 from heedful.analysis.syntax import observed, tree_texts
+from heedful.backend import machine
+from heedful.config import Runtime
 from heedful.corpus import read_corpus
 from heedful.corpus.trees import Tree, read_held_out
 from heedful.run import Run
-from heedful.runtime import Runtime, machine
 from heedful.translator import Translator
 from heedful.views.head_tables import table
 

@@ -21,9 +21,9 @@ from typing import Any
 
 import heedful
 from benchmarks.record import RESULTS, save
+from heedful.backend import machine
 from heedful.corpus import Corpus, read_corpus
 from heedful.metrics import Scorer
-from heedful.runtime import machine
 
 Result = dict[str, Any]
 HEEDFUL = [sys.executable, "-m", "heedful"]

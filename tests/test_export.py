@@ -3,8 +3,8 @@ import sentencepiece
 
 import heedful
 from heedful import HeedfulError
+from heedful.config import Runtime
 from heedful.export import export
-from heedful.runtime import Runtime
 from heedful.translator import Translator
 
 ctranslate2 = pytest.importorskip("ctranslate2")

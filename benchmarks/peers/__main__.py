@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from heedful.backend import machine as describe_machine
 from heedful.errors import HeedfulError
 
 from . import data, decode, machine, race, throughput
@@ -42,7 +43,7 @@ def _arguments() -> argparse.Namespace:
 
 
 def _load(path: Path) -> dict[str, Any]:
-    return dict(json.loads(path.read_text("utf-8"))) if path.exists() else {"machine": machine.describe()}
+    return dict(json.loads(path.read_text("utf-8"))) if path.exists() else {"machine": describe_machine()}
 
 
 def _save(path: Path, task: str, threads: int, name: str, result: dict[str, Any]) -> None:
@@ -64,7 +65,7 @@ def _measure(args: argparse.Namespace, bench: Bench, name: str) -> dict[str, Any
 
 def _measure_all(args: argparse.Namespace, bench: Bench) -> None:
     results = _load(args.results)
-    if results["machine"] != machine.describe():
+    if results["machine"] != describe_machine():
         raise BenchmarkError(f"{args.results} is from another machine. Delete it, or give --results FILE.")
     data.prepare(bench.data)
     saved, failed = results.get(args.task, {}).get(str(bench.threads), {}), []

@@ -1,25 +1,12 @@
-"""What the machine is, and what it can do."""
+"""What the machine can do."""
 
 import json
 import os
-import platform
-import re
 from functools import cache
-from importlib.metadata import version
-from pathlib import Path
 
 from .bench import Bench, script
 
 CORES = len(os.sched_getaffinity(0))
-
-
-def describe() -> str:
-    fields = dict(re.findall(r"(?m)^(model name|flags)\s*: (.*)$", Path("/proc/cpuinfo").read_text()))
-    features = [
-        flag for flag in ("avx2", "avx512f", "avx512_bf16", "amx_bf16") if flag in fields.get("flags", "").split()
-    ]
-    processor = ", ".join([fields.get("model name", platform.machine()), *features])
-    return f"{processor}; {CORES} cores; torch {version('torch')}"
 
 
 @cache

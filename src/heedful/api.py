@@ -1,7 +1,6 @@
 """The public Python API. `docs/translating.md` describes it."""
 
 import json
-import logging
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,21 +8,19 @@ from typing import TYPE_CHECKING, Any, overload
 
 from heedful.atomic import write_whole
 from heedful.attention_maps import AttentionMaps
-from heedful.config import Changes, Config, asked_changes, override
+from heedful.backend import Backend
+from heedful.config import Changes, Config, Runtime, asked_changes, override
 from heedful.corpus import Corpus, read_training_data
-from heedful.errors import HeedfulError
+from heedful.errors import HeedfulError, log
 from heedful.inspection import attention_maps
 from heedful.presets import LANGUAGE_MODEL, PRETRAINING, preset_settings
 from heedful.run import BUNDLED, Run
-from heedful.runtime import Runtime
 from heedful.trained import Trained
 from heedful.translator import Translator
 
 if TYPE_CHECKING:
     from heedful.training.task import Course
     from heedful.views.labels import Roles
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, repr=False)
@@ -178,7 +175,7 @@ def _run_job(
         raise HeedfulError(f"'{BUNDLED}' names the model inside the package. Choose another --out, or ./{BUNDLED}.")
     run = Run.named(out)
     request = json.dumps([preset.lower(), {key: str(value) for key, value in changes.items()}], sort_keys=True)
-    if task := Job(course, recipe, request, run, runtime.start(training=True)).train():
+    if task := Job(course, recipe, request, run, Backend.start(runtime, training=True)).train():
         from heedful.views.charts import learning_charts, picture
 
         write_whole(run.curve, picture(learning_charts(run.metrics())))

@@ -11,7 +11,7 @@ from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any, Literal, get_args, get_type_hints
 
-from heedful.errors import HeedfulError
+from heedful.errors import HeedfulError, one_of
 
 Changes = Mapping[str, object]  # Settings by their dotted keys, typed or as text.
 TRANSLATORS = ("transformer", "lstm", "convs2s")
@@ -117,6 +117,15 @@ class Config:
         return config
 
 
+@dataclass(frozen=True)
+class Runtime:
+    """Where and how a model computes. Unlike the recipe, this may differ when a run resumes."""
+
+    threads: int | None = None
+    device: str = "auto"
+    precision: str = "auto"
+
+
 _SECTIONS = get_type_hints(Config)
 _SETTINGS = {f"{section}.{setting.name}": setting for section, kind in _SECTIONS.items() for setting in fields(kind)}
 
@@ -167,10 +176,8 @@ def override(base: Changes, changes: Changes) -> Config:
         if (arch := config.model.arch) not in _ARCHITECTURES_OF.get(key, [arch]):
             raise HeedfulError(f"{key} has no effect on {arch}, only on {' and '.join(_ARCHITECTURES_OF[key])}.")
     # Transformer-XL's sinusoids are for distances, and are always there.
-    needs = _NEEDS | (
-        {"model.position_base": _NEEDS["model.position_scale"]} if config.model.arch in TRANSLATORS else {}
-    )
-    for key, (switch, needed) in needs.items():
+    base_needs = {"model.position_base": _NEEDS["model.position_scale"]} if config.model.arch in TRANSLATORS else {}
+    for key, (switch, needed) in (_NEEDS | base_needs).items():
         if settings[key] != unchanged[key] and settings[switch] != needed:
             raise HeedfulError(f"{key} has no effect with {switch}={settings[switch]}. Set {switch}={needed} too.")
     return config
@@ -205,14 +212,13 @@ def _checked(key: str, value: object) -> object:
     if key not in _SETTINGS:
         nearest = difflib.get_close_matches(key.lower(), _SETTINGS, n=1, cutoff=0)[0]
         raise HeedfulError(f"There is no setting {key!r}. Did you mean {nearest}?")
-    setting, text = _SETTINGS[key], str(value).strip().lower()
+    setting = _SETTINGS[key]
     if choices := ("true", "false") if setting.type is bool else get_args(setting.type):
-        if text not in choices:
-            raise HeedfulError(f"{key} cannot be {value!r}. Choose from: {', '.join(choices)}.")
-        return text == "true" if setting.type is bool else text
+        choice = one_of(key, value, choices)
+        return choice == "true" if setting.type is bool else choice
     low, high = setting.metadata["range"]
     try:
-        number = int(text) if setting.type is int else float(text)
+        number = int(str(value)) if setting.type is int else float(str(value))
     except ValueError:
         number = math.nan
     if not low <= number < high:

@@ -8,22 +8,19 @@ import torch
 from torch import nn
 
 from heedful.atomic import writing
-from heedful.errors import HeedfulError
+from heedful.errors import HeedfulError, one_of
 from heedful.models.transformer import DecoderLayer, EncoderLayer, Transformer
 from heedful.tokens import MAX_PIECES
 from heedful.translator import Translator
 
-QUANTIZATIONS = ("float32", "int8")
-
 
 def export(translator: Translator, folder: Path, quantize: str = "float32") -> None:
-    if quantize.lower() not in QUANTIZATIONS:
-        raise HeedfulError(f"--quantize cannot be {quantize!r}. Choose from: {', '.join(QUANTIZATIONS)}.")
+    quantize = one_of("--quantize", quantize, ("float32", "int8"))
     if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
         raise HeedfulError(f"{folder} already holds something. Choose a new or empty --out.")
     spec = _spec(translator)
     spec.validate()
-    spec.optimize(quantization=quantize.lower())
+    spec.optimize(quantization=quantize)
     with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder) as scratch:

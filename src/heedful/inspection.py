@@ -1,6 +1,5 @@
 """Run one sentence pair through a model, and keep what its heads did."""
 
-import logging
 from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
@@ -12,15 +11,13 @@ from torch import Tensor
 
 from heedful.attention_maps import KINDS, MAX_SHOWN, NO_WORD, WORDS_AND_PUNCTUATION, AttentionMaps, Vectors
 from heedful.corpus import is_blank
-from heedful.errors import HeedfulError
+from heedful.errors import HeedfulError, log
 from heedful.language_model import LanguageModel
 from heedful.observe import record
 from heedful.tokens import END, START
 from heedful.trained import Trained
 from heedful.translator import Translator
 from heedful.vocabulary import Vocabulary, normalise
-
-log = logging.getLogger(__name__)
 
 
 @torch.inference_mode()

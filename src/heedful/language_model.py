@@ -1,23 +1,19 @@
 """Running text in, a loss or more text out: Transformer-XL with its characters."""
 
-import logging
 import math
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from heedful.config import MAX_MEMORY
-from heedful.errors import HeedfulError
+from heedful.errors import HeedfulError, log
 from heedful.models.transformer_xl import Memory, TransformerXL
 from heedful.ops.loss import plain_loss
 from heedful.tokens import END
 from heedful.trained import Trained
-
-log = logging.getLogger(__name__)
 
 _ENCODED_AT_ONCE = 2**16  # Characters.
 
@@ -32,9 +28,7 @@ class LanguageModel(Trained):
         text = "\n" + unicodedata.normalize("NFC", text)
         parts = (text[at : at + _ENCODED_AT_ONCE] for at in range(0, len(text), _ENCODED_AT_ONCE))
         # sentencepiece puts a space before each text.
-        return torch.from_numpy(
-            np.concatenate([np.array(self.vocabulary.encode(part)[1:], np.int32) for part in parts])
-        )
+        return torch.cat([torch.tensor(self.vocabulary.encode(part)[1:], dtype=torch.int32) for part in parts])
 
     def read(self, tokens: Tensor, keep: int) -> Iterator[tuple[Tensor, Memory]]:
         """The hidden states of each segment of `tokens` [batch, position] in turn, and the memory after it."""
@@ -69,9 +63,8 @@ class LanguageModel(Trained):
             for _ in range(count):
                 logits = (hidden[0, -1] @ self.model.output_weight.T).cpu().double()
                 logits[: END + 1] = -math.inf
-                token = (
-                    ((logits - logits.max()) / max(temperature, 1e-9)).softmax(0).multinomial(1, generator=generator)
-                )
+                chances = ((logits - logits.max()) / max(temperature, 1e-9)).softmax(0)
+                token = chances.multinomial(1, generator=generator)
                 written.append(int(token))
                 hidden, memory = self.model(token[None].to(hidden.device), memory, keep)
         return self.vocabulary.decode(written)  # It takes off the space that `written` began with.

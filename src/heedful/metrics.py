@@ -51,9 +51,7 @@ class Scorer:
 
         if self.bleu(hypotheses) == self.bleu(others):
             return 1.0  # sacreBLEU counts only strictly wider gaps, and so would call no gap significant.
-        systems, metrics = (
-            [("other", others), ("ours", hypotheses)],
-            {"BLEU": BLEU(tokenize=self._tokeniser, force=True)},
-        )
+        systems = [("other", others), ("ours", hypotheses)]
+        metrics = {"BLEU": BLEU(tokenize=self._tokeniser, force=True)}
         _, results = PairedTest(systems, metrics, [self.references], test_type="bs")()
         return float(results["BLEU"][1].p_value)  # type: ignore[union-attr, arg-type]

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from heedful.config import TRANSLATORS, merged, read_settings
-from heedful.errors import HeedfulError
+from heedful.errors import one_of
 
 _FILE = read_settings(Path(__file__).with_suffix(".toml"))
 
@@ -18,8 +18,5 @@ FINE_TUNING, PRETRAINING, LANGUAGE_MODEL = map(_table, ("fine-tuning", "pretrain
 
 
 def preset_settings(name: str, arch: str = "transformer") -> dict[str, object]:
-    if name.lower() not in PRESETS:
-        raise HeedfulError(f"There is no preset {name!r}. Choose from: {', '.join(PRESETS)}.")
-    if arch not in TRANSLATORS:
-        raise HeedfulError(f"--arch cannot be {arch!r}. Choose from: {', '.join(TRANSLATORS)}.")
-    return PRESETS[name.lower()] | _table(arch) | _table(f"{arch}-{name.lower()}")
+    name, arch = one_of("--preset", name, PRESETS), one_of("--arch", arch, TRANSLATORS)
+    return PRESETS[name] | _table(arch) | _table(f"{arch}-{name}")

@@ -1,19 +1,16 @@
 """A model of any kind with its vocabulary, ready to compute."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Self
 
-from heedful.config import Config
-from heedful.errors import HeedfulError
+from heedful.backend import Backend
+from heedful.config import Config, Runtime
+from heedful.errors import HeedfulError, log
 from heedful.models.protocol import Network
 from heedful.run import BUNDLED, KINDS, Description, Run
-from heedful.runtime import Backend, Runtime
 from heedful.vocabulary import Vocabulary, normalise
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -26,7 +23,7 @@ class Trained:
 
     @classmethod
     def load(cls, name: str | Path, runtime: Runtime) -> Self:
-        backend, run = runtime.start(training=False), Run.named(name)
+        backend, run = Backend.start(runtime, training=False), Run.named(name)
         description = run.description()
         cls._check(description, name)
         vocabulary = run.vocabulary()

@@ -1,8 +1,7 @@
 """Text in, text out: a model with its vocabulary."""
 
-import logging
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -13,6 +12,7 @@ from heedful.batch import Batch, group_by_length
 from heedful.config import check_search
 from heedful.corpus import Corpus, is_blank, read_corpus
 from heedful.corpus.languages import language_of
+from heedful.errors import log
 from heedful.models.protocol import EncoderDecoder
 from heedful.ops.loss import plain_loss
 from heedful.search import beam_search
@@ -20,8 +20,6 @@ from heedful.segments import Segment, segments
 from heedful.tokens import MAX_PIECES, PAD, SPARE_PIECES, Sentences, within_limit
 from heedful.trained import Trained
 from heedful.vocabulary import normalise
-
-log = logging.getLogger(__name__)
 
 _SEARCH_TOKENS = 8_000  # Source tokens in a batch, times the beam.
 _SCORING_TOKENS = 1_000
@@ -81,13 +79,12 @@ class Translator(Trained):
         forbid_repeats: bool = False,
     ) -> list[list[list[int]]]:
         """Pieces in, pieces out: up to `count` hypotheses for each source, which is taken just as it is."""
-        table = Sentences.of(sources)
+        table, alpha = Sentences.of(sources), self.config.search.length_penalty
         found: list[list[list[int]]] = [[] for _ in sources]
         for rows in group_by_length(table.lengths, table.lengths, batch_tokens or _SEARCH_TOKENS // beam):
             source = torch.from_numpy(table.select(rows).padded()).to(self.backend.device)
             limits = [self._most_pieces(sources[row]) for row in rows]
             with self.backend.autocast():
-                alpha = self.config.search.length_penalty
                 results = beam_search(
                     self.model, source, limits, beam=beam, alpha=alpha, n_best=count, forbid_repeats=forbid_repeats
                 )
@@ -99,20 +96,16 @@ class Translator(Trained):
     def nll(self, corpus: Corpus, batch_tokens: int = _SCORING_TOKENS, smoothing: float = 0.0) -> float:
         """Nats a target token, END included, with the reference as the decoder's input. Or else the smoothed loss."""
         total, tokens = 0.0, 0
-        for batch in self.batches(corpus, batch_tokens):
+        sources, targets = self.vocabulary.encode_all(corpus.sources), self.vocabulary.encode_all(corpus.targets)
+        kept = within_limit(sources, targets, corpus.name)
+        for rows in group_by_length(sources.lengths[kept], targets.lengths[kept], batch_tokens):
+            batch = Batch.of(sources.select(kept[rows]), targets.select(kept[rows]), self.backend.device)
             real = batch.target_out != PAD
             with self.backend.autocast():
                 hidden = self.model(batch.source, batch.target_in)[real]
                 total += plain_loss(hidden, self.model.output_weight, batch.target_out[real], smoothing)[0].item()
             tokens += batch.tokens
         return total / tokens
-
-    def batches(self, corpus: Corpus, batch_tokens: int = _SCORING_TOKENS) -> Iterator[Batch]:
-        """In no particular order, and without the pairs that are over the limit."""
-        sources, targets = self.vocabulary.encode_all(corpus.sources), self.vocabulary.encode_all(corpus.targets)
-        kept = within_limit(sources, targets, corpus.name)
-        for rows in group_by_length(sources.lengths[kept], targets.lengths[kept], batch_tokens):
-            yield Batch.of(sources.select(kept[rows]), targets.select(kept[rows]), self.backend.device)
 
     def segments(self, line: str, number: int = 1) -> list[Segment]:
         if is_blank(line):

@@ -11,20 +11,19 @@ import torch
 from benchmarks import alignment_error
 from heedful.analysis import alignment
 from heedful.analysis.examples import EXAMPLES
-from heedful.analysis.masking import Head, Trial, spread
+from heedful.analysis.masking import Head, Trial, masking_report, pruning_report, spread
 from heedful.analysis.profiles import profile_heads
-from heedful.analysis.report import profile_report, pruning_report
-from heedful.analysis.roles import head_roles, syntactic_roles
+from heedful.analysis.roles import head_roles, profile_report, syntactic_roles
 from heedful.analysis.scorer import Arcs
 from heedful.analysis.syntax import syntax_report, tree_texts, untrained_twin
 from heedful.analysis.watching import Text, watch
 from heedful.attention_maps import KINDS
+from heedful.config import Runtime
 from heedful.corpus import Corpus, read_corpus
 from heedful.corpus.trees import Treebank
 from heedful.errors import HeedfulError
 from heedful.inspection import attention_maps
 from heedful.observe import attention_layers
-from heedful.runtime import Runtime
 from heedful.tokens import END
 from heedful.translator import Translator
 
@@ -187,7 +186,8 @@ def test_masking_a_head_equals_cutting_its_output_weights(translator, toy_corpus
         translator.model.decoder[0].cross_attention.w_o.weight[:, 16:] = 0
     assert masked[0] > whole
     assert (trial.nll(), trial.bleu()) == pytest.approx(masked)
-    assert trial.mask_each()[head] == pytest.approx((0, 0), abs=1e-6)
+    changes = masking_report(translator, trial.corpus)["heads"][trial.heads.index(head)]
+    assert (changes["nll_change"], changes["bleu_change"]) == pytest.approx((0, 0), abs=1e-6)
 
 
 def test_pruning_removes_a_dead_head_early_and_ends_with_no_translation(translator, toy_corpus):

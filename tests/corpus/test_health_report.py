@@ -10,6 +10,7 @@ from corpus_samples import PAIRS, lines, pairs_in, save, save_as
 
 from heedful.corpus import read_corpus, read_training_data
 from heedful.corpus.health import examine, find_overlap
+from heedful.corpus.report import health_report
 from heedful.corpus.slips import find_slips
 from heedful.errors import HeedfulError
 
@@ -36,13 +37,14 @@ def heedful(*arguments, **environment):
 
 
 def test_each_fault_is_found_on_its_line(tmp_path):
-    health = examine(read_corpus(str(save_as(tmp_path, "commas.csv", FAULTY))))
-    assert (health.empty, health.duplicate, health.untranslated, health.mismatched) == ([5], [6], [7], [8])
+    report = health_report(read_corpus(str(save_as(tmp_path, "commas.csv", FAULTY))))
+    found = re.findall(r"^([A-Z]\w+).* 1  line (\d)$", report, re.MULTILINE)
+    assert found == [("Empty", "5"), ("Duplicate", "6"), ("Untranslated", "7"), ("Mismatched", "8")]
 
 
 def test_a_language_with_fewer_characters_is_not_a_mismatch(tmp_path):
     pairs = [("word " * size, "字" * size) for size in range(1, 60)]
-    assert examine(read_corpus(str(save_as(tmp_path, "plain", pairs)))).mismatched == []
+    assert examine(read_corpus(str(save_as(tmp_path, "plain", pairs))))["Mismatched lengths"] == []
 
 
 def test_overlap_tells_whole_pairs_from_shared_sources(tmp_path):

@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 from corpus_samples import PAIRS, TURNED, lines, pairs_in, save, save_as, two_sides
 
-from heedful.corpus import read_corpus, read_training_data, stream_lines
+from heedful.corpus import read_corpus, read_training_data
+from heedful.corpus.lines import stream_lines
 from heedful.errors import HeedfulError
 
 

@@ -80,7 +80,7 @@ def test_mafands_training_set_holds_six_test_pairs(data_dir):
 @pytest.mark.usefixtures("data_dir")
 def test_multi30k_is_in_step_until_a_line_is_lost():
     corpus = read_corpus("multi30k:train")
-    health = examine(corpus)
-    assert (len(corpus), health.mismatched, health.slips) == (29_000, [16_510, 16_664], [])
+    assert (len(corpus), examine(corpus)["Mismatched lengths"]) == (29_000, [16_510, 16_664])
+    assert find_slips(corpus.sources, corpus.targets) == []
     [slip] = find_slips(corpus.sources, corpus.targets[:7_365] + corpus.targets[7_366:])
     assert slip.index == pytest.approx(7_365, abs=3)

@@ -9,11 +9,11 @@ import torch
 
 import heedful
 from heedful import HeedfulError, api
+from heedful.config import Runtime
 from heedful.corpus import read_text
 from heedful.inspection import attention_maps
 from heedful.language_model import LanguageModel
 from heedful.run import Run
-from heedful.runtime import Runtime
 from heedful.training import loop
 from heedful.views.attention_files import write_attention_files
 

@@ -7,10 +7,10 @@ import torch
 
 import heedful
 from heedful import HeedfulError, api
+from heedful.config import Runtime
 from heedful.corpus import read_corpus
 from heedful.inspection import attention_maps
 from heedful.run import Run
-from heedful.runtime import Runtime
 from heedful.tokens import END, MASK, PAD, Sentences
 from heedful.trained import Trained
 from heedful.training.pretraining import Pretraining, corrupt

@@ -7,10 +7,10 @@ from dataclasses import replace
 import pytest
 
 from heedful import HeedfulError, presets
+from heedful.config import Runtime
 from heedful.corpus import grammar, multi30k, synthetic
 from heedful.reproduce import experiments, lab
 from heedful.reproduce.study import reproduce
-from heedful.runtime import Runtime
 
 RUNTIME = Runtime(1, "cpu", "fp32")
 

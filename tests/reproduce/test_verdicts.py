@@ -4,11 +4,11 @@ import random
 import numpy as np
 import pytest
 
+from heedful.config import Runtime
 from heedful.metrics import Scorer
 from heedful.reproduce.claims import sooner
 from heedful.reproduce.evidence import RESAMPLES, Check, Estimate, Evidence, Result, Scores
 from heedful.reproduce.lab import BUDGETS, Lab
-from heedful.runtime import Runtime
 
 NOISE = np.random.default_rng(0).normal(size=RESAMPLES)
 

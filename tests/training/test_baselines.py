@@ -6,7 +6,7 @@ import safetensors.torch
 import torch
 
 import heedful
-from heedful.runtime import Runtime
+from heedful.config import Runtime
 from heedful.training import loop
 from heedful.translator import Translator
 

@@ -6,10 +6,9 @@ import torch
 from torch import nn
 
 from heedful.batch import group_by_length
-from heedful.config import Config, override
+from heedful.config import Config, Runtime, override
 from heedful.corpus import read_corpus
 from heedful.presets import preset_settings
-from heedful.runtime import Runtime
 from heedful.training.optimiser import Optimiser, orthogonalised
 from heedful.training.schedule import peak_rate, rate_factor
 from heedful.training.translation import Translation

@@ -9,8 +9,7 @@ from matplotlib.image import imread
 
 from heedful.attention_maps import KINDS
 from heedful.views import fonts
-from heedful.views.heat_maps import MASKED, Head, chosen_heads, every_head, sharpest_heads
-from heedful.views.labels import merge_pieces, sides
+from heedful.views.heat_maps import MASKED, Head, Maps, chosen_heads, every_head, sharpest_heads
 
 MAPS = example_maps()
 
@@ -44,8 +43,7 @@ def test_a_figure_names_its_axes_pieces_heads_and_roles():
 
 
 def test_merging_sums_keys_and_averages_queries():
-    source = sides(MAPS)["source"]
-    merged = merge_pieces(MAPS.encoder, source, source)
+    merged = Maps.of(MAPS, "encoder", by_word=True).weights
     np.testing.assert_allclose(merged[..., 1, 1], MAPS.encoder[..., 1:4, 1:4].sum(-1).mean(-1), atol=1e-6)
     np.testing.assert_allclose(merged.sum(-1), 1, atol=1e-6)
 

@@ -1,18 +1,15 @@
 """Word links from cross-attention, read at the step where the target word is the input (Chen et al., 2020)."""
 
-import logging
 import re
 
 from heedful.analysis.watching import Text, kinds_of, watch
 from heedful.analysis.words import Flags, Floats, merge_pieces
 from heedful.corpus import Corpus
 from heedful.corpus.languages import language_of
-from heedful.errors import HeedfulError
+from heedful.errors import HeedfulError, log, one_of
 from heedful.observe import attention_layers
 from heedful.tokens import MAX_PIECES
 from heedful.translator import Translator
-
-log = logging.getLogger(__name__)
 
 Links = set[tuple[int, int]]  # A source word and a target word, from 0.
 
@@ -34,8 +31,7 @@ def align(translator: Translator, corpus: Corpus, layer: int = 0, step: str = "i
     """
     if not 0 <= layer < layer_count(translator):
         raise HeedfulError(f"--layer must be from 0 to {layer_count(translator) - 1} for this model, not {layer}.")
-    if step not in STEPS:
-        raise HeedfulError(f"--step cannot be {step!r}. Choose from: {', '.join(STEPS)}.")
+    step = one_of("--step", step, STEPS)
     backwards = _runs_backwards(translator, corpus)
     sides = (corpus.targets, corpus.sources) if backwards else (corpus.sources, corpus.targets)
     sources, targets = ([Text.of(translator.vocabulary, line, _WORD) for line in side] for side in sides)

@@ -1,9 +1,8 @@
 """What a translator loses without some of its heads (Michel et al., 2019). Nothing is trained again."""
 
-import logging
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,21 +10,14 @@ import torch
 from heedful.analysis.watching import kinds_of
 from heedful.attention_maps import Head
 from heedful.corpus import Corpus
-from heedful.errors import HeedfulError
+from heedful.errors import HeedfulError, log
 from heedful.metrics import Scorer
 from heedful.observe import attention_layers, gate
 from heedful.tokens import MAX_PIECES
 from heedful.translator import Translator
 from heedful.vocabulary import normalise
 
-log = logging.getLogger(__name__)
-
 _CURVE_STEPS = 10
-
-
-class Change(NamedTuple):
-    nll: float
-    bleu: float
 
 
 class Trial:
@@ -54,11 +46,6 @@ class Trial:
             found = self._translator.search(self._sources, beam=1)
         return self._scorer.bleu([self._translator.text(best[0]) for best in found])
 
-    def mask_each(self) -> dict[Head, Change]:
-        log.info("Masking %d heads in turn, on %d pairs of %s.", len(self.heads), len(self.corpus), self.corpus.name)
-        nll, bleu = self.nll(), self.bleu()
-        return {head: Change(self.nll([head]) - nll, self.bleu([head]) - bleu) for head in self.heads}
-
     def least_useful_first(self) -> list[Head]:
         """By the NLL without each alone, which is much less noisy than BLEU."""
         log.info("Ranking %d heads on %d pairs of %s.", len(self.heads), len(self.corpus), self.corpus.name)
@@ -80,3 +67,30 @@ def spread(corpus: Corpus, pairs: int) -> Corpus:
     """At most so many pairs, taken evenly from all of the corpus."""
     whole = corpus.without_empty_sides()
     return whole.select(np.linspace(0, len(whole), min(pairs, len(whole)), endpoint=False, dtype=int).tolist())
+
+
+def masking_report(translator: Translator, corpus: Corpus) -> dict[str, Any]:
+    trial = Trial(translator, corpus)
+    log.info("Masking %d heads in turn, on %d pairs of %s.", len(trial.heads), len(trial.corpus), corpus.name)
+    nll, bleu = trial.nll(), trial.bleu()
+    heads = [
+        {"kind": at.kind, "head": at[1:], "nll_change": trial.nll([at]) - nll, "bleu_change": trial.bleu([at]) - bleu}
+        for at in trial.heads
+    ]
+    return {"corpus": corpus.name, "pairs": len(trial.corpus), "nll": nll, "bleu": bleu, "heads": heads}
+
+
+def pruning_report(translator: Translator, dev: Corpus, corpus: Corpus) -> dict[str, Any]:
+    """The order is chosen on `dev`, less any source that `corpus` has too."""
+    scored = set(corpus.sources)
+    others = dev.select([row for row, source in enumerate(dev.sources) if source not in scored])
+    if not others:
+        raise HeedfulError(f"The order of heads needs pairs that are not in {corpus.name}. Give others with --dev.")
+    order, trial = Trial(translator, others).least_useful_first(), Trial(translator, corpus)
+    return {
+        "corpus": corpus.name,
+        "pairs": len(trial.corpus),
+        "chosen_on": dev.name,
+        "order": [{"kind": kind, "head": (layer, head)} for kind, layer, head in order],
+        "curve": [{"removed": count, "bleu": bleu} for count, bleu in trial.pruning_curve(order).items()],
+    }

@@ -1,7 +1,9 @@
 """A few words on what each head was measured to do, for the explorer and the figures."""
 
 from collections.abc import Mapping
+from dataclasses import asdict
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 
@@ -10,8 +12,9 @@ from heedful.analysis.profiles import Profile, profile_heads
 from heedful.analysis.scorer import Arcs, tally, wilson_interval
 from heedful.analysis.syntax import observed, tree_texts
 from heedful.attention_maps import AttentionMaps, Kind
-from heedful.corpus import is_blank
+from heedful.corpus import Corpus, is_blank
 from heedful.corpus.languages import language_of
+from heedful.errors import log
 from heedful.trained import Trained
 from heedful.translator import Translator
 
@@ -39,10 +42,8 @@ def head_roles(trained: Trained, maps: AttentionMaps) -> Mapping[Kind, list[list
 
 
 def knows_examples(translator: Translator) -> bool:
-    description = translator.description
-    return language_of(description.pair[0]) == "en" and not description.inputs["corpus"].startswith(
-        ("copy:", "grammar:")
-    )
+    made_up = translator.description.inputs["corpus"].startswith(("copy:", "grammar:"))
+    return language_of(translator.description.pair[0]) == "en" and not made_up
 
 
 def example_pairs(translator: Translator, count: int = len(EXAMPLES)) -> tuple[list[str], list[str]]:
@@ -93,3 +94,16 @@ def _position_roles(
         ]
         for kind, profiles in profile_heads(translator, sources, targets).items()
     }
+
+
+def profile_report(translator: Translator, corpus: Corpus | None) -> dict[str, Any]:
+    """Without a corpus, on the built-in examples and the model's own translations."""
+    if corpus is None and not knows_examples(translator):
+        log.warning("The built-in sentences are English, which this model does not read. Give it some with --corpus.")
+    sources, targets = example_pairs(translator) if corpus is None else (corpus.sources, corpus.targets)
+    heads = {
+        kind: [asdict(profile) | {"role": position_role(kind, profile)} for profile in profiles]
+        for kind, profiles in profile_heads(translator, sources, targets).items()
+    }
+    name = "built-in captions, with the model's translations" if corpus is None else corpus.name
+    return {"corpus": name, "pairs": len(sources), "heads": heads}

@@ -1,6 +1,5 @@
 """An encoder's heads against dependency trees, beside an untrained model's."""
 
-import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from itertools import accumulate
@@ -11,12 +10,11 @@ import torch
 from heedful.analysis.scorer import Sentence, score_heads
 from heedful.analysis.watching import Text, kinds_of, watch
 from heedful.corpus.trees import Tree, Treebank
-from heedful.errors import HeedfulError
+from heedful.errors import HeedfulError, log
 from heedful.models.build import build_model
 from heedful.tokens import MAX_PIECES
 from heedful.trained import Trained
 
-log = logging.getLogger(__name__)
 Model = TypeVar("Model", bound=Trained)
 
 

@@ -72,10 +72,8 @@ def watch(
         for place, row in enumerate(rows):
             source, target = source_ids.lengths[row] + 1, target_ids.lengths[row] + 1
             sizes = {"encoder": (source, source), "decoder": (target, target), "cross": (target, source)}
-            yield (
-                int(kept[row]),
-                {kind: padded[kind][place, :, :, : sizes[kind][0], : sizes[kind][1]] for kind in kinds},
-            )
+            weights = {kind: padded[kind][place, :, :, : sizes[kind][0], : sizes[kind][1]] for kind in kinds}
+            yield int(kept[row]), weights
 
 
 @torch.inference_mode()

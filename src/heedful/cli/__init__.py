@@ -8,9 +8,10 @@ import platform
 import re
 import sys
 
-from heedful.errors import HeedfulError
+from heedful.errors import HeedfulError, log
 
 _M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3
+_OUT_OF_MEMORY = "out of memory|can't allocate|not enough memory"  # On a CPU and on MPS, in a plain RuntimeError.
 
 
 def main() -> None:
@@ -19,10 +20,9 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
-    logger = logging.getLogger("heedful")
-    logger.addHandler(logging.StreamHandler())
-    logger.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
-    logger.propagate = False
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
+    log.propagate = False
     _keep_freed_memory()
     # The bf16 library compiles a kernel for each shape of batch, and by default forgets all but 1,024 of them.
     os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "2048")
@@ -36,10 +36,7 @@ def main() -> None:
     except OSError as error:
         _fail(f"{error.filename or 'Cannot go on'}: {error.strerror or error}.")
     except (MemoryError, RuntimeError) as error:
-        # torch raises a plain RuntimeError for this on a CPU and on MPS.
-        if isinstance(error, RuntimeError) and not re.search(
-            "out of memory|can't allocate|not enough memory", str(error)
-        ):
+        if isinstance(error, RuntimeError) and not re.search(_OUT_OF_MEMORY, str(error)):
             raise
         _fail("Out of memory. Lower --set train.pass_tokens, --batch-tokens or --beam, or use a smaller model.")
 

@@ -5,15 +5,14 @@ from typing import Annotated
 import typer
 
 from heedful.cli import lm
-from heedful.cli.align import align
-from heedful.cli.attention import attention
+from heedful.cli.attention import align, attention
 from heedful.cli.corpus import corpus
 from heedful.cli.evaluate import evaluate, score
-from heedful.cli.export import export
 from heedful.cli.heads import heads
+from heedful.cli.options import with_groups
 from heedful.cli.reproduce import reproduce
 from heedful.cli.train import pretrain, train
-from heedful.cli.translate import translate
+from heedful.cli.translate import export, translate
 
 app = typer.Typer(
     add_completion=False,
@@ -41,7 +40,7 @@ def heedful(
 
 language = typer.Typer(no_args_is_help=True, help="Transformer-XL: a language model for any running text.")
 for command in (lm.train, lm.evaluate, lm.generate):
-    language.command()(command)
+    language.command()(with_groups(command))
 for each in (train, translate, evaluate, score, corpus, attention, heads, align, reproduce, export, pretrain):
-    app.command()(each)
+    app.command()(with_groups(each))
 app.add_typer(language, name="lm")

@@ -1,6 +1,5 @@
-"""heedful attention"""
+"""heedful attention, and heedful align: what one pass of the model attended to."""
 
-import logging
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,16 +7,15 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from heedful.cli import options
-from heedful.cli.loading import typed_text
-from heedful.errors import HeedfulError
+from heedful.config import Runtime
+from heedful.errors import HeedfulError, log
 
 if TYPE_CHECKING:
     from heedful.attention_maps import Head
 
-log = logging.getLogger(__name__)
-
 
 def attention(
+    runtime: Runtime,
     text: Annotated[str, Argument(help="One sentence, in quotes.")],
     out: Annotated[Path, Option(metavar="DIR", help="The folder for the figures, explorer.html and attention.npz.")],
     model: options.Model = "bundled",
@@ -29,24 +27,19 @@ def attention(
     words: Annotated[bool, Option("--words", help="Merge pieces into words in the figures of every head.")] = False,
     formats: Annotated[str, Option("--format", metavar="LIST", help="Any of png, svg and pdf.")] = "png,svg",
     encoding: options.Encoding = None,
-    threads: options.Threads = None,
-    device: options.Device = "auto",
-    precision: options.Precision = "auto",
 ) -> None:
     """Draw what every head does on one sentence, and print the translation."""
     from heedful.analysis.roles import head_roles
     from heedful.inspection import attention_maps
-    from heedful.runtime import Runtime
     from heedful.trained import Trained
     from heedful.views.attention_files import write_attention_files
 
     chosen = [_head(name) for name in heads or ()]
-    trained = Trained.load(model, Runtime(threads, device, precision))
-    forced = None if target is None else typed_text(target, encoding)
-    maps = attention_maps(trained, typed_text(text, encoding), forced)
+    trained = Trained.load(model, runtime)
+    forced = None if target is None else options.typed_text(target, encoding)
+    maps = attention_maps(trained, options.typed_text(text, encoding), forced)
     roles = head_roles(trained, maps)
-    suffixes = [suffix.strip() for suffix in formats.lower().split(",")]
-    written = write_attention_files(maps, out, roles, formats=suffixes, heads=chosen, by_word=words)
+    written = write_attention_files(maps, out, roles, formats=formats.split(","), heads=chosen, by_word=words)
     if maps.cross.size:
         print(maps.target)
     log.info("Wrote %d files. Open %s in a browser.", len(written), written[0])
@@ -61,3 +54,23 @@ def _head(name: str) -> "Head":
     raise HeedfulError(
         f"--head cannot be {name!r}. Give a kind ({', '.join(KINDS)}), a layer and a head, as in cross:1.0."
     )
+
+
+def align(
+    runtime: Runtime,
+    corpus: options.Corpus,
+    model: options.Model = "bundled",
+    pair: options.Pair = None,
+    layer: Annotated[int, Option(help="The decoder layer to read. Later ones tend to look ahead.")] = 0,
+    step: Annotated[
+        str, Option(help="Read where the target word is the 'input', or the 'output': for briefly trained models.")
+    ] = "input",
+    encoding: options.Encoding = None,
+) -> None:
+    """Print i-j links from source word i to target word j, a line a pair."""
+    from heedful.analysis import alignment
+    from heedful.translator import Translator
+
+    translator = Translator.load(model, runtime)
+    for links in alignment.align(translator, translator.read(corpus, pair, encoding), layer, step):
+        print(" ".join(f"{i}-{j}" for i, j in sorted(links)))

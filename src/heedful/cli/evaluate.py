@@ -8,6 +8,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from heedful.cli import options
+from heedful.config import Runtime
 from heedful.errors import HeedfulError
 
 _SHOWN = {
@@ -22,21 +23,18 @@ _SHOWN = {
 
 
 def evaluate(
-    corpus: Annotated[str, Argument(help="A name such as multi30k:val, a prefix of two files, or one file.")],
+    runtime: Runtime,
+    corpus: options.Corpus,
     model: options.Model = "bundled",
     beam: options.Beam = None,
     pair: options.Pair = None,
     as_json: options.Json = False,
     encoding: options.Encoding = None,
-    threads: options.Threads = None,
-    device: options.Device = "auto",
-    precision: options.Precision = "auto",
 ) -> None:
     """Translate a corpus and score the result."""
     from heedful import api
 
-    loaded = api.load(model, threads=threads, device=device, precision=precision)
-    _print(loaded.evaluate(corpus, beam=beam, pair=pair, encoding=encoding), as_json)
+    _print(api.load(model, **vars(runtime)).evaluate(corpus, beam=beam, pair=pair, encoding=encoding), as_json)
 
 
 def score(

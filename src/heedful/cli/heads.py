@@ -1,25 +1,25 @@
 """heedful heads"""
 
 import json
-import logging
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from heedful.cli import options
-from heedful.errors import HeedfulError
+from heedful.config import Runtime
+from heedful.errors import HeedfulError, log
 
 if TYPE_CHECKING:
     from heedful.corpus import Corpus
     from heedful.translator import Translator
 
-log = logging.getLogger(__name__)
 
 _PICTURES = (".png", ".svg", ".pdf")
 
 
 def heads(
+    runtime: Runtime,
     trees: Annotated[
         str | None, Option(metavar="FILE.conllu", help="Score the encoder on these trees, 'ewt' or 'grammar'.")
     ] = None,
@@ -39,9 +39,6 @@ def heads(
     pair: options.Pair = None,
     as_json: options.Json = False,
     encoding: options.Encoding = None,
-    threads: options.Threads = None,
-    device: options.Device = "auto",
-    precision: options.Precision = "auto",
 ) -> None:
     """Measure what each head does: where it looks, which syntax it follows, and what is lost without it."""
     from heedful.corpus.trees import read_held_out
@@ -49,13 +46,12 @@ def heads(
     _check(trees, choose_on, corpus, mask, prune, dev)
     banks = None if trees is None else read_held_out(trees, choose_on, encoding)
 
-    from heedful.analysis.report import masking_report, profile_report, pruning_report
+    from heedful.analysis.masking import masking_report, pruning_report
+    from heedful.analysis.roles import profile_report
     from heedful.analysis.syntax import syntax_report
-    from heedful.runtime import Runtime
     from heedful.trained import Trained
     from heedful.translator import Translator
 
-    runtime = Runtime(threads, device, precision)
     if banks and corpus is None:  # Trees need only an encoder, which may be a pretrained one.
         return _print(syntax_report(Trained.load(model, runtime), *banks), as_json)
     translator = Translator.load(model, runtime)

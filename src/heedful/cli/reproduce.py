@@ -5,25 +5,22 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from heedful.cli import options
+from heedful.config import Runtime
 
 
 def reproduce(
+    runtime: Runtime,
     out: Annotated[Path, Option(metavar="DIR", help="For the report. The same command resumes.")] = Path("runs/report"),
     budget: Annotated[str, Option(help="quick, about ten minutes on two cores, or full, about four hours.")] = "quick",
     only: Annotated[
         list[str] | None, Option(metavar="NAME", help="Run only this claim's experiments. Repeatable.")
     ] = None,
     redraw: Annotated[bool, Option("--redraw", help="Run nothing: write the report from the stored results.")] = False,
-    threads: options.Threads = None,
-    device: options.Device = "auto",
-    precision: options.Precision = "auto",
 ) -> None:
     """Test the paper's claims, and write a report with a verdict on each."""
     from heedful.reproduce.study import reproduce
-    from heedful.runtime import Runtime
 
-    results = reproduce(out, budget, only or [], Runtime(threads, device, precision), redraw)
+    results = reproduce(out, budget, only or [], runtime, redraw)
     for claim in results["claims"]:
         print(f"{claim['verdict']:<13} {claim['title']}{' (synthetic data)' * claim['synthetic']}")
     for name in results["failed"]:

@@ -1,4 +1,4 @@
-"""heedful translate"""
+"""heedful translate, and heedful export, for translating elsewhere."""
 
 import sys
 from collections.abc import Iterable, Iterator
@@ -10,11 +10,12 @@ from typer import Argument, Option
 
 from heedful.atomic import replacing, writing
 from heedful.cli import options
-from heedful.cli.loading import load_translator, typed_text
+from heedful.config import Runtime, check_search
 from heedful.errors import HeedfulError
 
 
 def translate(
+    runtime: Runtime,
     text: Annotated[list[str] | None, Argument(help="Lines to translate. Without any, -i or stdin is read.")] = None,
     model: options.Model = "bundled",
     source: Annotated[Path | None, Option("-i", "--input", metavar="FILE", help="Read the lines from here.")] = None,
@@ -25,12 +26,8 @@ def translate(
         int | None, Option(metavar="N", help="Source tokens in a batch.", show_default="8000 / beam")
     ] = None,
     encoding: options.Encoding = None,
-    threads: options.Threads = None,
-    device: options.Device = "auto",
-    precision: options.Precision = "auto",
 ) -> None:
     """Translate text: one line out for each line in."""
-    from heedful.config import check_search
     from heedful.corpus import open_binary, stream_line_groups
     from heedful.corpus.lines import uncompressed
 
@@ -44,12 +41,14 @@ def translate(
     with ExitStack() as files:
         groups: Iterable[list[str]]
         if text:
-            groups = [[typed_text(line, encoding) for line in text]]
+            groups = [[options.typed_text(line, encoding) for line in text]]
         elif source and source != Path("-"):
             groups = stream_line_groups(files.enter_context(open_binary(source)), str(source), encoding)
         else:
             groups = stream_line_groups(sys.stdin.buffer, "stdin", encoding)
-        translator = load_translator(model, threads, device, precision)
+        from heedful.translator import Translator  # Only now, so that a mistake is reported at once.
+
+        translator = Translator.load(model, runtime)
         output, first_line = files.enter_context(_opened(target)), 1
         for lines in groups:
             found = translator.n_best(lines, beam, n_best, batch_tokens, first_line)
@@ -69,3 +68,16 @@ def _opened(target: Path | None) -> Iterator[BinaryIO]:
     else:
         with replacing(target) as partial, partial.open("wb") as file:
             yield file
+
+
+def export(
+    run: Annotated[str, Argument(help="A run folder, or 'bundled'.")],
+    out: Annotated[Path, Option(metavar="DIR", help="A new or empty folder.")],
+    quantize: Annotated[str, Option(help="float32 or int8.")] = "float32",
+) -> None:
+    """Write a CTranslate2 model, for serving without PyTorch."""
+    from heedful.export import export as write
+    from heedful.translator import Translator
+
+    write(Translator.load(run, Runtime(None, "cpu", "fp32")), out, quantize)
+    print(f"Saved {out}.", file=sys.stderr)

@@ -1,6 +1,5 @@
 """Which side of a file is the source, and what the two languages are called. An unknown language is ''."""
 
-import logging
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,9 +8,7 @@ from pathlib import Path
 
 from heedful.corpus.languages import DEFAULT_PAIR, Pair, answers_to, as_pair, is_language, language_of, wrong_languages
 from heedful.corpus.pairs import Corpus
-from heedful.errors import HeedfulError
-
-log = logging.getLogger(__name__)
+from heedful.errors import HeedfulError, log
 
 UNKNOWN: Pair = ("", "")
 # BLEU needs another tokeniser for these. Japanese comes before Chinese, whose characters it also uses.

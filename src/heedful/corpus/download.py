@@ -8,9 +8,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from heedful.corpus.lines import open_binary, read_chunks
-from heedful.errors import HeedfulError
-
-log = logging.getLogger(__name__)
+from heedful.errors import HeedfulError, log
 
 _CONNECT_AND_READ_SECONDS = (5, 20)
 

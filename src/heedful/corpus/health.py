@@ -2,20 +2,17 @@
 
 import math
 import unicodedata
-from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from heedful.corpus.pairs import Corpus
-from heedful.corpus.slips import Slip, find_slips
 
 _MISMATCH_RATIO = 3
 _SHORT_SENTENCE = 10  # Characters added to both sides, so that 'No.' may become 'Auf keinen Fall.'
 
 
-@dataclass(frozen=True)
-class Overlap:
+class Overlap(NamedTuple):
     """Each list holds line numbers."""
 
     pairs: list[int]
@@ -23,26 +20,11 @@ class Overlap:
     sources_only: list[int]  # Pairs whose source is in the dev set with another translation.
 
 
-@dataclass(frozen=True)
-class Health:
-    """Each list holds line numbers."""
-
-    empty: list[int]
-    duplicate: list[int]  # Every occurrence of a pair but the first.
-    untranslated: list[int]
-    mismatched: list[int]
-    slips: list[Slip]
-
-
-def examine(corpus: Corpus) -> Health:
+def examine(corpus: Corpus) -> dict[str, list[int]]:
+    """The lines of each kind of fault, among the pairs that have both sides."""
     full = corpus.without_empty_sides()
-    return Health(
-        empty=[corpus.line_number(index) for index in range(len(corpus)) if corpus.has_empty_side(index)],
-        duplicate=list(map(full.line_number, _duplicates(full))),
-        untranslated=list(map(full.line_number, _untranslated(full))),
-        mismatched=list(map(full.line_number, _mismatched(full))),
-        slips=find_slips(corpus.sources, corpus.targets),
-    )
+    finders = {"Duplicate": _duplicates, "Untranslated": _untranslated, "Mismatched lengths": _mismatched}
+    return {fault: list(map(full.line_number, find(full))) for fault, find in finders.items()}
 
 
 def find_overlap(corpus: Corpus, dev: Corpus) -> Overlap:
@@ -67,6 +49,7 @@ def _plain(text: str) -> str:
 
 
 def _duplicates(corpus: Corpus) -> list[int]:
+    """Every occurrence of a pair but the first."""
     first: dict[tuple[str, str], int] = {}
     pairs = zip(corpus.sources, corpus.targets, strict=True)
     return [index for index, pair in enumerate(pairs) if first.setdefault(pair, index) != index]
@@ -81,10 +64,8 @@ def _untranslated(corpus: Corpus) -> list[int]:
     ]
 
 
-def _mismatched(corpus: Corpus) -> Sequence[int]:
+def _mismatched(corpus: Corpus) -> list[int]:
     """One side is three times as long as the other, after allowing for the corpus's usual ratio."""
-    if not len(corpus):
-        return []
     sources, targets = (np.fromiter(map(len, side), dtype=np.float64) for side in (corpus.sources, corpus.targets))
     usual = float(np.median(targets / sources))
     sources, targets = sources * max(usual, 1), targets / min(usual, 1)

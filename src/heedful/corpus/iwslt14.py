@@ -1,6 +1,5 @@
 """IWSLT 2014 German–English: TED talks, as the makers published them, cased and not tokenised."""
 
-import logging
 import re
 import tarfile
 import zlib
@@ -13,9 +12,7 @@ from heedful.corpus.languages import Pair
 from heedful.corpus.lines import check_size, open_binary
 from heedful.corpus.pairs import Corpus
 from heedful.corpus.two_files import Side, join, read_side
-from heedful.errors import HeedfulError
-
-log = logging.getLogger(__name__)
+from heedful.errors import HeedfulError, log
 
 CREDIT = "IWSLT 2014 (TED's translators; WIT3, Cettolo, Girardi and Federico, 2012), CC BY-NC-ND 3.0"
 _TEST_SETS = ("dev2010", "dev2012", "tst2010", "tst2011", "tst2012")

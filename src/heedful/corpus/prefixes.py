@@ -1,6 +1,5 @@
 """From a prefix such as data/train to its two files."""
 
-import logging
 import re
 from pathlib import Path
 
@@ -9,9 +8,7 @@ from heedful.corpus.languages import DEFAULT_PAIR, Pair, find_pair, is_language,
 from heedful.corpus.lines import uncompressed
 from heedful.corpus.pairs import Corpus
 from heedful.corpus.two_files import read_two_files
-from heedful.errors import HeedfulError
-
-log = logging.getLogger(__name__)
+from heedful.errors import HeedfulError, log
 
 _SIDE = re.compile(r"(?P<prefix>.+?)\.(?P<label>[^.]+)(\.txt|\.xml)?", re.IGNORECASE)
 _ROLES = ("src", "source", "tgt", "trg", "target")

@@ -1,6 +1,5 @@
 """From a CORPUS argument to pairs, and to a training set with its validation set."""
 
-import logging
 import random
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -9,9 +8,7 @@ from heedful.corpus.files import read_files
 from heedful.corpus.languages import parse_pair
 from heedful.corpus.named import is_named, read_named
 from heedful.corpus.pairs import Corpus
-from heedful.errors import HeedfulError
-
-log = logging.getLogger(__name__)
+from heedful.errors import HeedfulError, log
 
 _MOST_HELD_OUT = 1_000
 _HOLD_OUT_ONE_IN = 20

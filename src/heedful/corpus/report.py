@@ -6,27 +6,25 @@ import numpy as np
 
 from heedful.corpus.health import Overlap, examine, find_overlap
 from heedful.corpus.pairs import Corpus
-from heedful.corpus.slips import Slip
+from heedful.corpus.slips import Slip, find_slips
 
 _MOST_SHOWN = 10
 
 
 def health_report(corpus: Corpus, dev: Corpus | None = None) -> str:
-    health, full = examine(corpus), corpus.without_empty_sides()
-    lines = [f"{corpus.name}: {_count(len(full), 'pair')}, {corpus.pair[0]} to {corpus.pair[1]}"]
-    lines += [corpus.credit] if corpus.credit else []
-    lines += ["", *_lengths(full), ""]
-    lines += [
-        _finding("Empty side (left out)", health.empty),
+    full, slips = corpus.without_empty_sides(), find_slips(corpus.sources, corpus.targets)
+    empty = [corpus.line_number(index) for index in range(len(corpus)) if corpus.has_empty_side(index)]
+    lines = [
+        f"{corpus.name}: {_count(len(full), 'pair')}, {corpus.pair[0]} to {corpus.pair[1]}",
+        *([corpus.credit] if corpus.credit else []),
+        *["", *_lengths(full), ""],
+        _finding("Empty side (left out)", empty),
         *(_row(f"{reason.capitalize()} (left out)", count) for reason, count in corpus.left_out.items()),
-        _finding("Duplicate", health.duplicate),
-        _finding("Untranslated", health.untranslated),
-        _finding("Mismatched lengths", health.mismatched),
-        _row("Slips out of step", sum(bool(slip.offset) for slip in health.slips)),
-        *(f"  {describe_slip(corpus, slip)}" for slip in health.slips[:_MOST_SHOWN]),
+        *(_finding(fault, numbers) for fault, numbers in examine(corpus).items()),
+        _row("Slips out of step", sum(bool(slip.offset) for slip in slips)),
+        *(f"  {describe_slip(corpus, slip)}" for slip in slips[:_MOST_SHOWN]),
+        *(_overlap(find_overlap(corpus, dev), dev) if dev else []),
     ]
-    if dev is not None:
-        lines += _overlap(find_overlap(corpus, dev), dev)
     return "\n".join(lines)
 
 

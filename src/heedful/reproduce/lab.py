@@ -1,18 +1,16 @@
 """Runs an experiment when a claim first asks for it, and keeps its result, so that a study resumes."""
 
-import logging
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from heedful.errors import HeedfulError
+from heedful.backend import Backend, machine
+from heedful.config import Runtime
+from heedful.errors import HeedfulError, log
 from heedful.reproduce import experiments
 from heedful.reproduce.evidence import Result, Scores
-from heedful.runtime import Runtime, machine
-
-log = logging.getLogger(__name__)
 
 _CLOSE = 2.0  # BLEU. Nearer than this to its bound, a difference gets three seeds.
 
@@ -59,7 +57,7 @@ class Lab:
         if self.running and not orphan and name not in self.tried and "result" not in self.stored.get(name, {}):
             self.tried.add(name)
             log.info("\nExperiment: %s", name)
-            entry = {"machine": f"{machine()}; {self.runtime.start(training=True)}"}
+            entry = {"machine": f"{machine()}; {Backend.start(self.runtime, training=True)}"}
             bench = experiments.Bench(self.folder, re.sub(r"[^\w.]+", "-", name), self.runtime)
             try:
                 self.stored[name] = entry | {"result": experiment(bench, **asked)}

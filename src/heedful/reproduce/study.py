@@ -1,7 +1,6 @@
 """`heedful reproduce`: choose the data, gather the evidence for each claim, and write the report."""
 
 import json
-import logging
 import os
 import tomllib
 from collections.abc import Callable, Sequence
@@ -12,18 +11,17 @@ from pathlib import Path
 from typing import Any
 
 from heedful.atomic import holds_nothing, locked, write_whole
+from heedful.backend import Backend
+from heedful.config import Runtime
 from heedful.corpus import CorpusUnavailable, read_corpus
 from heedful.corpus.download import supplied
-from heedful.errors import HeedfulError
+from heedful.errors import HeedfulError, log, one_of
 from heedful.reproduce import ablations, claims, experiments
 from heedful.reproduce.evidence import Evidence
 from heedful.reproduce.lab import BUDGETS, Lab
 from heedful.reproduce.report import write_reports
 from heedful.run import BUNDLED
-from heedful.runtime import Runtime
 from heedful.views.charts import picture
-
-log = logging.getLogger(__name__)
 
 Gatherer = Callable[[Lab, Evidence], None]
 FORMAT = "heedful reproduce 1"
@@ -47,15 +45,13 @@ _FULL = _QUICK | {
 
 def reproduce(folder: Path, budget: str, only: Sequence[str], runtime: Runtime, redraw: bool = False) -> dict[str, Any]:
     """The results as they are stored. With `redraw`, the stored study's own setting holds, and nothing runs."""
-    if budget.lower() not in BUDGETS:
-        raise HeedfulError(f"--budget cannot be {budget!r}. Choose from: {', '.join(BUDGETS)}.")
-    budget, only = budget.lower(), [name.lower() for name in only]
+    budget, only = one_of("--budget", budget, BUDGETS), [name.lower() for name in only]
     for name in set(only) - set(_claims(budget)):
         mend = "It needs --budget full" if name in _FULL else f"Choose from: {', '.join(_claims(budget))}"
         raise HeedfulError(f"--only cannot be {name!r}. {mend}.")
     if os.environ.get("WORLD_SIZE", "1") != "1":
         raise HeedfulError("A study runs in one process. Start it without torchrun.")
-    backend = runtime.start(training=True)  # Chosen once, so that rivals get the same precision.
+    backend = Backend.start(runtime, training=True)  # Chosen once, so that rivals get the same precision.
     gpu, runtime = backend.device.type == "cuda", replace(runtime, precision="bf16" if backend.bf16 else "fp32")
     if not _stored(folder)["experiments"] and redraw:  # Someone else's folder is refused before it is written to.
         raise HeedfulError(f"{folder} holds no results to redraw. Leave out --redraw.")

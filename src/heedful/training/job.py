@@ -1,24 +1,21 @@
 """From a course and a recipe to a finished run: start it, resume it, or find it done."""
 
-import logging
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import torch
 
+from heedful.backend import Backend
 from heedful.config import Config
-from heedful.errors import HeedfulError
+from heedful.errors import HeedfulError, log
 from heedful.models.build import build_model, count_parameters
 from heedful.run import KINDS, Checkpoint, Description, Run
-from heedful.runtime import Backend
 from heedful.trained import Trained
 from heedful.training.loop import Trainer
 from heedful.training.task import Course, Task
 from heedful.training.workers import start_workers
 from heedful.vocabulary import Vocabulary
-
-log = logging.getLogger(__name__)
 
 
 class _Start(NamedTuple):

@@ -46,9 +46,8 @@ class NextCharacter(Task[Tensor]):
         for epoch in count(first_epoch):
             generator = np.random.default_rng([self.recipe.seed, epoch])
             rows = self.tokens[generator.integers(length) :].unfold(0, length + 1, length)
-            groups = torch.from_numpy(generator.permutation(len(rows))).split(
-                max(1, self.recipe.batch_tokens // length)
-            )
+            order = torch.from_numpy(generator.permutation(len(rows)))
+            groups = order.split(max(1, self.recipe.batch_tokens // length))
             for index in range(first_batch if epoch == first_epoch else 0, len(groups)):
                 batch = rows[groups[index]]
                 passes = workers * math.ceil(len(batch) * length / self.recipe.pass_tokens / workers)

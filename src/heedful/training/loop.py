@@ -1,6 +1,5 @@
 """The training loop: update, log, validate, save, until the budget is used."""
 
-import logging
 import math
 import signal
 import threading
@@ -15,15 +14,13 @@ import torch
 from torch import nn
 
 from heedful.config import Config
-from heedful.errors import HeedfulError
+from heedful.errors import HeedfulError, log
 from heedful.run import Checkpoint, Run
 from heedful.training.display import display
 from heedful.training.optimiser import Optimiser
 from heedful.training.schedule import checkpoints_due, rate_factor
 from heedful.training.task import Task, Update
 from heedful.training.workers import Workers
-
-log = logging.getLogger(__name__)
 
 SECONDS_BETWEEN_CHECKPOINTS = 30.0
 _STEPS_BETWEEN_LINES, _SECONDS_BETWEEN_LINES = 10, 5.0

@@ -1,6 +1,5 @@
 """Masked pretraining (Devlin et al., 2019): the encoder alone, learning to restore hidden pieces of sentences."""
 
-import logging
 import random
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,15 +12,13 @@ from heedful.batch import group_by_length
 from heedful.config import Config
 from heedful.corpus import is_blank, read_lines
 from heedful.corpus.limits import MAX_PAIRS, count_filled, survey_lines
-from heedful.errors import HeedfulError
+from heedful.errors import HeedfulError, log
 from heedful.run import Description
 from heedful.tokens import END, MASK, MAX_PIECES, PAD, Sentences
 from heedful.trained import Trained
 from heedful.training.sentences import Pairs, SentenceTask
 from heedful.training.task import Course, fingerprint
 from heedful.vocabulary import Vocabulary
-
-log = logging.getLogger(__name__)
 
 CHOSEN, MASKED, REPLACED = 0.15, 0.8, 0.1  # Of the chosen pieces, the last tenth stay as they are.
 _FEWEST_LINES, _MOST_HELD_OUT = 20, 1_000

@@ -1,7 +1,6 @@
 """The translation task (section 5.1), from nothing or from another model's weights."""
 
 import hashlib
-import logging
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -15,7 +14,7 @@ from torch import Tensor
 from heedful.batch import Batch
 from heedful.config import Config, override
 from heedful.corpus import Corpus, TrainingData
-from heedful.errors import HeedfulError
+from heedful.errors import HeedfulError, log
 from heedful.metrics import Scorer
 from heedful.presets import FINE_TUNING, preset_settings
 from heedful.run import Description
@@ -25,8 +24,6 @@ from heedful.training.sentences import Pairs, SentenceTask
 from heedful.training.task import Course, fingerprint
 from heedful.translator import Translator
 from heedful.vocabulary import Vocabulary, normalise
-
-log = logging.getLogger(__name__)
 
 _FEWEST_VALIDATED, _MOST_VALIDATED = 16, 1_024  # Pairs.
 _SHORTEST_LIMIT = 64  # Sentences up to this many pieces are never cut, however short the corpus's were.
@@ -114,7 +111,7 @@ def resolve_config(preset: str, changes: Mapping[str, object], init: Trained | N
     """A model that goes on from another keeps its shape and vocabulary."""
     if init and init.description.kind == "language":
         raise HeedfulError("--init names a language model. Give a translator, or an encoder from `heedful pretrain`.")
-    arch = init.config.model.arch if init else str(changes.get("model.arch", "transformer")).strip().lower()
+    arch = init.config.model.arch if init else str(changes.get("model.arch", "transformer"))
     base, fixed = preset_settings(preset, arch), {}
     if init:
         fixed = {key: value for key, value in init.config.settings().items() if key.startswith(("model.", "vocab."))}

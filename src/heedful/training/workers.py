@@ -13,9 +13,9 @@ import torch
 import torch.distributed as distributed
 from torch import Tensor, nn
 
+from heedful.backend import Backend
 from heedful.errors import HeedfulError
 from heedful.ops.dropout import seed_dropout
-from heedful.runtime import Backend
 from heedful.training.task import Update
 
 Value = TypeVar("Value")

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from heedful.attention_maps import KINDS, AttentionMaps, Head
-from heedful.errors import HeedfulError
+from heedful.errors import HeedfulError, one_of
 from heedful.models.transformer import sinusoidal_positions
 from heedful.views.explorer import explorer_html
 from heedful.views.heat_maps import chosen_heads, every_head, sharpest_heads
@@ -31,9 +31,7 @@ def write_attention_files(
     by_word: bool = False,
 ) -> list[Path]:
     """Write the figures, explorer.html and attention.npz. Files that Heedful did not write are never replaced."""
-    for format in formats:
-        if format not in FORMATS:
-            raise HeedfulError(f"Figures cannot be written as '{format}'. Choose from: {', '.join(FORMATS)}.")
+    formats = [one_of("--format", format, FORMATS) for format in formats]
     folder = Path(folder).expanduser()
     files = {folder / "explorer.html": explorer_html(maps, roles).encode(), folder / "attention.npz": _arrays(maps)}
     sheets = _sheets(maps, roles, heads, by_word)
@@ -61,9 +59,7 @@ def _sheets(maps: AttentionMaps, roles: Roles | None, heads: Sequence[Head], by_
 
 def _arrays(maps: AttentionMaps) -> bytes:
     buffer = io.BytesIO()
-    words: dict[str, Any] = {
-        name: np.array(getattr(maps, name), dtype=str) for name in ("source_words", "target_words")
-    }
+    words: Any = {name: np.array(getattr(maps, name), dtype=str) for name in ("source_words", "target_words")}
     others = (*KINDS, "source_tokens", "target_tokens", "source_word_of", "target_word_of")
     np.savez_compressed(buffer, **words, **{name: getattr(maps, name) for name in others})
     with zipfile.ZipFile(buffer, "a") as archive:

@@ -1,6 +1,5 @@
 """Finding installed fonts for whatever script a sentence is in."""
 
-import logging
 import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
@@ -9,7 +8,7 @@ from functools import lru_cache
 from matplotlib import font_manager
 from matplotlib.ft2font import FT2Font
 
-log = logging.getLogger(__name__)
+from heedful.errors import log
 
 BASE_FAMILY = "DejaVu Sans"  # Comes with matplotlib.
 

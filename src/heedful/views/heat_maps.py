@@ -8,9 +8,10 @@ import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
 from numpy.typing import NDArray
 
+from heedful.analysis.words import merge_pieces
 from heedful.attention_maps import AttentionMaps, Head, Kind
 from heedful.errors import HeedfulError
-from heedful.views.labels import AXES, TITLES, Roles, kinds_of, merge_pieces, role_of, sides, visible
+from heedful.views.labels import AXES, TITLES, Roles, kinds_of, role_of, sides, visible
 from heedful.views.sheet import MARGIN, MUTED, Sheet, wrap
 
 SHADES: dict[Kind, list[str]] = {
@@ -41,7 +42,8 @@ class Maps:
     @classmethod
     def of(cls, maps: AttentionMaps, kind: Kind, by_word: bool) -> "Maps":
         queries, keys = (sides(maps)[name] for name in AXES[kind])
-        weights = merge_pieces(maps.weights(kind), queries, keys) if by_word else maps.weights(kind)
+        weights = maps.weights(kind)
+        weights = merge_pieces(weights, queries.membership(), keys.membership()) if by_word else weights
         return cls(kind, weights, _shortened(queries.labels(by_word)), _shortened(keys.labels(by_word)))
 
     def colors(self, layer: int, head: int) -> NDArray[np.uint8]:

@@ -33,6 +33,10 @@ class Side:
     def labels(self, by_word: bool) -> list[str]:
         return self.words if by_word else self.pieces
 
+    def membership(self) -> NDArray[np.bool_]:
+        """[word, piece]"""
+        return np.array([np.isin(range(len(self.pieces)), members) for members in self.members])
+
 
 def sides(maps: AttentionMaps) -> dict[str, Side]:
     """The source, and the decoder's steps named twice: by the token that each reads, and by the one it writes."""
@@ -58,14 +62,6 @@ def kinds_of(maps: AttentionMaps) -> list[Kind]:
 
 def role_of(roles: Roles | None, kind: Kind, layer: int, head: int) -> str:
     return roles[kind][layer][head] if roles and roles.get(kind) else ""
-
-
-def merge_pieces(weights: NDArray[np.float32], queries: Side, keys: Side) -> NDArray[np.float32]:
-    """Weights between words: summed over a key's pieces and averaged over a query's, so rows still sum to 1."""
-    to_words = np.add.reduceat(weights, [members[0] for members in keys.members], axis=-1)
-    summed = np.add.reduceat(to_words, [members[0] for members in queries.members], axis=-2)
-    sizes = np.array([len(members) for members in queries.members], dtype=np.float32)
-    return np.asarray(summed / sizes[:, None])
 
 
 def visible(text: str) -> str:

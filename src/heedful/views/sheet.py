@@ -32,7 +32,7 @@ class Sheet:
     def __init__(self, text: str = "") -> None:
         self.families = families_for(text)
         self.labels: list[Label] = []
-        with _own_style():
+        with own_style():
             self.figure = Figure(facecolor="white")
             self.axes = self.figure.add_axes((0, 0, 1, 1))
         self.axes.set_axis_off()
@@ -75,7 +75,7 @@ class Sheet:
         self.axes.add_artist(Rectangle((x, y), width, height, fill=False, edgecolor=RULE, linewidth=0.5))
 
     def widest(self, texts: Sequence[str], size: float) -> float:
-        with _own_style():
+        with own_style():
             return max(width_of(text, self.families, size) for text in texts)
 
     def render(self, format: str) -> bytes:
@@ -87,7 +87,7 @@ class Sheet:
             "pdf": {"metadata": {"Creator": SIGNATURE, "CreationDate": None}},
         }
         buffer = io.BytesIO()
-        with _own_style():
+        with own_style():
             self.figure.savefig(buffer, format=format, **options[format])
         return buffer.getvalue()
 
@@ -115,7 +115,7 @@ def _ems(character: str) -> float:
 
 
 @contextmanager
-def _own_style() -> Iterator[None]:
+def own_style() -> Iterator[None]:
     """Keep the user's matplotlib settings out, and text as text in vector files."""
     ours = {"svg.fonttype": "none", "svg.hashsalt": SIGNATURE, "pdf.fonttype": 42, "image.composite_image": False}
     with matplotlib.style.context(["default", ours]), warnings.catch_warnings():

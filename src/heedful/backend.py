@@ -1,4 +1,4 @@
-"""Where and how a model computes. Unlike the recipe, this may differ when a run resumes."""
+"""The device and the precision that a model computes with."""
 
 import os
 import platform
@@ -8,32 +8,25 @@ from pathlib import Path
 
 import torch
 
-from heedful.errors import HeedfulError
-
-
-@dataclass(frozen=True)
-class Runtime:
-    threads: int | None = None
-    device: str = "auto"
-    precision: str = "auto"
-
-    def start(self, *, training: bool) -> "Backend":
-        precision = self.precision.lower()
-        if precision not in ("auto", "fp32", "bf16"):
-            raise HeedfulError(f"--precision cannot be {self.precision!r}. Choose from: auto, fp32, bf16.")
-        if self.threads is not None:
-            if not 1 <= self.threads <= 1024:
-                raise HeedfulError(f"--threads must be from 1 to 1024, not {self.threads}.")
-            torch.set_num_threads(self.threads)
-        device = _device(self.device.lower())
-        # Translation stays in float32 unless asked, so that a sentence's batch cannot change it.
-        return Backend(device, precision == "bf16" or (precision == "auto" and training and _bf16_pays(device)))
+from heedful.config import Runtime
+from heedful.errors import HeedfulError, one_of
 
 
 @dataclass(frozen=True)
 class Backend:
     device: torch.device
     bf16: bool
+
+    @staticmethod
+    def start(runtime: Runtime, *, training: bool) -> "Backend":
+        precision = one_of("--precision", runtime.precision, ("auto", "fp32", "bf16"))
+        if runtime.threads is not None:
+            if not 1 <= runtime.threads <= 1024:
+                raise HeedfulError(f"--threads must be from 1 to 1024, not {runtime.threads}.")
+            torch.set_num_threads(runtime.threads)
+        device = _device(runtime.device.lower())
+        # Translation stays in float32 unless asked, so that a sentence's batch cannot change it.
+        return Backend(device, precision == "bf16" or (precision == "auto" and training and _bf16_pays(device)))
 
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.device.type, dtype=torch.bfloat16, enabled=self.bf16)
