@@ -64,6 +64,14 @@ def test_muon_in_shares_equals_muon_whole():
     assert not torch.allclose(stepped(config, shares=1)["2.weight"], network()[2].weight)
 
 
+def test_momentum_without_a_gradient_reaches_zero_and_not_denormal_numbers():
+    optimiser = Optimiser(nn.Linear(4, 4, bias=False), Config.from_settings(preset_settings("quick")), bf16=False)
+    for step in range(1, 600):
+        optimiser.step([torch.full((16,), float(step == 1))], step, factor=1)
+        assert step > 300 or optimiser.state["mean"].all()
+    assert not optimiser.state["mean"].any()
+
+
 @pytest.mark.parametrize("shape", [(3, 16, 40), (3, 40, 16)])
 def test_orthogonalising_comes_near_the_exact_polar_factor(shape):
     torch.manual_seed(0)

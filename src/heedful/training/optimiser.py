@@ -16,6 +16,7 @@ from heedful.config import Config
 from heedful.training.schedule import peak_rate
 
 _MUON_MOMENTUM = 0.95
+_NEGLIGIBLE = 1e-12
 # Each row is the odd quintic that is closest to 1 over the range that the row before leaves (Amsel et al., 2025).
 # Together they take [0.015, 1] to [0.82, 1.18].
 _NEWTON_SCHULZ = [(7.2374, -19.6196, 13.7868), (3.5697, -2.8806, 0.6257), (2.393, -1.7004, 0.3981)]
@@ -65,7 +66,8 @@ class Optimiser:
                 self._adam(weights, gradient, mean, variance, number, factor * self.adam_peak, group.decays)
 
     def _muon(self, weights: Tensor, gradient: Tensor, mean: Tensor, rate: float) -> None:
-        mean.lerp_(gradient, 1 - _MUON_MOMENTUM)
+        # A dead unit's momentum would fade into denormal numbers, which some processors multiply very slowly.
+        torch.hardshrink(mean.lerp_(gradient, 1 - _MUON_MOMENTUM), _NEGLIGIBLE, out=mean)
         direction = orthogonalised(gradient.lerp_(mean, _MUON_MOMENTUM), self.dtype)
         _, outputs, inputs = weights.shape
         weights.mul_(1 - rate * self.recipe.weight_decay).sub_(direction, alpha=rate * max(1, outputs / inputs) ** 0.5)
