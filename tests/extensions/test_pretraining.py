@@ -70,6 +70,8 @@ def test_a_translator_starts_from_its_weights_and_vocabulary(encoder, tmp_path):
     torch.testing.assert_close({name: after[name] for name in before}, before)
     assert not any(name.startswith("decoder") for name in before)
     assert "decoder.2.cross_attention.w_q.weight" in after
+    for name in ("0.self_attention.w_kv.weight", "0.feed_forward.w_1.weight"):
+        torch.testing.assert_close(after[f"decoder.{name}"], before[f"encoder.{name}"])
     assert Run(tmp_path).vocabulary().pieces == Run(encoder).vocabulary().pieces
 
 

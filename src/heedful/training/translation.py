@@ -90,8 +90,10 @@ class ParallelText(Course):
         longest = max(int(sources.lengths.max()), _SHORTEST_LIMIT)
         ratio = max(float(np.quantile((targets.lengths - SPARE_PIECES) / sources.lengths, 0.99)), 2.0)
         if self.init:
-            # A pretrained encoder brings no decoder, which keeps its random start.
-            untrained.model.load_state_dict(self.init.model.state_dict(), strict=False)
+            # Without a decoder of its own, the encoder's layers start both stacks (Lample and Conneau, 2019).
+            weights = self.init.model.state_dict()
+            copied = {name.replace("encoder", "decoder"): weight for name, weight in weights.items()}
+            untrained.model.load_state_dict(copied | weights, strict=False)
             longest = max(longest, self.init.description.longest_source)
         description = replace(untrained.description, longest_source=longest, length_ratio=round(ratio, 2))
         return Translation(Translator.of(replace(untrained, description=description)), pairs, self.data.dev)
