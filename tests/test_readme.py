@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from benchmarks import readme
+
 ROOT = Path(__file__).parents[1]
 README = (ROOT / "README.md").read_text("utf-8")
 
@@ -26,6 +28,11 @@ def test_its_python_runs():
     names = {}
     exec(code, names)
     assert "Hund" in names["model"].translate("A dog runs.")
+
+
+def test_its_verdicts_are_those_of_the_published_study():
+    assert "<!-- verdicts -->" in README
+    assert readme.rendered() == README, "Run python -m benchmarks.readme"
 
 
 @pytest.mark.parametrize("page", [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")], ids=lambda page: page.name)
