@@ -8,6 +8,7 @@ Without a name it measures whatever has no stored result yet.
 import json
 import os
 import random
+import shutil
 import statistics
 import subprocess
 import sys
@@ -27,7 +28,6 @@ from heedful.metrics import Scorer
 
 Result = dict[str, Any]
 HEEDFUL = [sys.executable, "-m", "heedful"]
-_LONGER = "--steps=6000", "--set=train.batch_tokens=4000"
 DATA = Path(os.environ.get("HEEDFUL_DATA", "."))
 
 
@@ -109,12 +109,22 @@ def other_corpus(folder: str, dev: str, pair: str, work: Path) -> Result:
 
 
 def best_tokenised(work: Path) -> Result:
-    """Its run folder is kept, so that it can resume. Its minutes are the training's own."""
+    """Its run folder is kept, so that it can resume. Only the length penalty that wins on validation sees the test."""
     run = Path("runs", "best-tok")
-    timed(*HEEDFUL, "train", "multi30k-tok", "--preset=best", *_LONGER, "--out", run)
+    timed(*HEEDFUL, "train", "multi30k-tok", "--preset=best", "--steps=12000", "--out", run)
     last = json.loads((run / "metrics.jsonl").read_text().splitlines()[-1])
-    scores = {split: evaluated(f"multi30k-tok:{split}", run, "--beam=5") for split in ("val", "test2016")}
-    return {"minutes": round(last["seconds"] / 60, 1), **scores}
+    copy = Path(shutil.copytree(run, work / "run"))
+
+    def scored(split: str, penalty: float) -> Result:
+        description = json.loads((run / "run.json").read_bytes())
+        description["settings"]["search.length_penalty"] = penalty
+        (copy / "run.json").write_text(json.dumps(description))
+        return evaluated(f"multi30k-tok:{split}", copy, "--beam=5")
+
+    on_validation = {penalty: scored("val", penalty) for penalty in (1.0, 1.5, 2.0)}
+    penalty = max(on_validation, key=lambda penalty: on_validation[penalty]["bleu"])
+    result = {"minutes": round(last["seconds"] / 60, 1), "tokens": last["tokens"], "length_penalty": penalty}
+    return result | {"val": on_validation, "test2016": scored("test2016", penalty)}
 
 
 def ten_times(work: Path) -> Result:
