@@ -8,7 +8,7 @@ import pytest
 from heedful.corpus import CorpusUnavailable
 from heedful.corpus.download import Resource, fetch
 
-PUBLISHED = gzip.compress(b"A dog runs.\n")
+PUBLISHED = gzip.compress(b"A dog runs.\n", mtime=0)
 SHA256 = hashlib.sha256(PUBLISHED).hexdigest()
 
 
