@@ -109,7 +109,7 @@ def other_corpus(folder: str, dev: str, pair: str, work: Path) -> Result:
 
 
 def best_tokenised(work: Path) -> Result:
-    """Its run folder is kept, so that it can resume. Only the length penalty that wins on validation sees the test."""
+    """Its run folder is kept, so that it can resume. The test sees the preset's length penalty, and validation's best."""
     run = Path("runs", "best-tok")
     timed(*HEEDFUL, "train", "multi30k-tok", "--preset=best", "--steps=12000", "--out", run)
     last = json.loads((run / "metrics.jsonl").read_text().splitlines()[-1])
@@ -124,7 +124,7 @@ def best_tokenised(work: Path) -> Result:
     on_validation = {penalty: scored("val", penalty) for penalty in (1.0, 1.5, 2.0)}
     penalty = max(on_validation, key=lambda penalty: on_validation[penalty]["bleu"])
     result = {"minutes": round(last["seconds"] / 60, 1), "tokens": last["tokens"], "length_penalty": penalty}
-    return result | {"val": on_validation, "test2016": scored("test2016", penalty)}
+    return result | {"val": on_validation, "test2016": {each: scored("test2016", each) for each in {1.0, penalty}}}
 
 
 def ten_times(work: Path) -> Result:

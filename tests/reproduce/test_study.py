@@ -103,6 +103,7 @@ def test_a_failed_experiment_is_shown_as_text_the_others_go_on_and_it_is_tried_a
     assert list(results["failed"].values()) == ["RuntimeError: <script>broken"]
     assert [check["measured"] == "—" for check in claims["loss"]["checks"]] == [True, False]
     assert "Not run" in claims["speed"]["notes"][-1]
+    assert (claims["speed"]["unfinished"], claims["loss"]["unfinished"]) == (True, False)
     assert "&lt;script&gt;broken" in (tmp_path / "report.html").read_text("utf-8")
     assert reproduce(tmp_path, "quick", ["loss"], RUNTIME)["failed"] == {}
 

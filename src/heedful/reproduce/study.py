@@ -132,6 +132,7 @@ def _judged(name: str, gather: Gatherer, lab: Lab) -> dict[str, Any]:
         "name": name,
         **tomllib.loads((files("heedful.reproduce") / "claims.toml").read_text("utf-8"))[name],
         "verdict": evidence.verdict,
+        "unfinished": bool(waiting),
         "synthetic": lab.corpus == "grammar" and name != "transformer-xl",
         "checks": [check.row() for check in evidence.checks],
         "tables": [table for table in evidence.tables if len(table) > 1],
