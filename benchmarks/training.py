@@ -109,7 +109,7 @@ def other_corpus(folder: str, dev: str, pair: str, work: Path) -> Result:
 
 
 def best_tokenised(work: Path) -> Result:
-    """Its run folder is kept, so that it can resume. The test sees the preset's length penalty, and validation's best."""
+    """Its run folder is kept, so that it can resume. The test is scored with the preset's and the best penalty."""
     run = Path("runs", "best-tok")
     timed(*HEEDFUL, "train", "multi30k-tok", "--preset=best", "--steps=12000", "--out", run)
     last = json.loads((run / "metrics.jsonl").read_text().splitlines()[-1])
