@@ -85,5 +85,5 @@ class MultiStepAttention(nn.Module):
         self.attention = ScaledDotProductAttention()
 
     def forward(self, h: Tensor, words: Tensor, state: Carried) -> Tensor:
-        query = (self.w_d(h) + words)[:, None]
+        query = (self.w_d(h) + words)[:, None] / 2  # Flatter attention did better on validation.
         return self.w_o(self.attention(query, *state.source, state.source_allowed)[:, 0])

@@ -11,6 +11,8 @@ from heedful.models.protocol import EncoderDecoder
 from heedful.models.transformer import Dropout, Embedding, ScaledDotProductAttention, linear
 from heedful.tokens import PAD
 
+_SHARPNESS = 4  # An h is small, so scores over √d alone leave the attention too flat. Chosen on validation.
+
 
 class Recurrent(EncoderDecoder[Carried]):
     """It carries each decoder layer's h and c, and then the last output."""
@@ -75,7 +77,7 @@ class LuongAttention(nn.Module):
         self.norm, self.dropout = nn.LayerNorm(config.d_model), Dropout(config.dropout)
 
     def forward(self, h: Tensor, state: Carried) -> Tensor:
-        context = self.attention(h[:, None], *state.source, state.source_allowed)[:, 0]
+        context = self.attention(_SHARPNESS * h[:, None], *state.source, state.source_allowed)[:, 0]
         return self.norm(self.w_c(self.dropout(torch.cat([context, h], dim=-1))).tanh())
 
 
