@@ -18,11 +18,11 @@ def verdicts(results: dict[str, Any]) -> str:
     rows, waiting = ["| Claim | Verdict | For example |", "|---|---|---|"], []
     for claim in results["claims"]:
         checks = [check for check in claim["checks"] if check["verdict"] == claim["verdict"]]
-        if check := next((check for check in checks if check["measured"] != "—"), None):
-            figure = f"{check['check']}: {check['measured']} (target {check['target']})"
-            rows.append(f"| [{claim['title']}]({_REPORT}/report.md#{claim['name']}) | {claim['verdict']} | {figure} |")
-        else:
+        if claim["unfinished"]:
             waiting.append(f"`{claim['name']}`")
+        else:
+            figure = "{check}: {measured} (target {target})".format_map(checks[0]) if checks else ""
+            rows.append(f"| [{claim['title']}]({_REPORT}/report.md#{claim['name']}) | {claim['verdict']} | {figure} |")
     return "\n".join(rows) + "\n" + f"\nNot yet run at full size: {', '.join(waiting)}.\n" * bool(waiting)
 
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from dataclasses import replace
 
 import pytest
@@ -86,6 +87,17 @@ def test_a_second_command_runs_nothing_and_writes_the_same_report(study, monkeyp
     monkeypatch.setattr(experiments, "Bench", lambda *_: pytest.fail("an experiment ran again"))
     reproduce(study, "full", [], RUNTIME)
     assert [(study / name).read_bytes() for name in ("results.json", "report.md")] == before
+
+
+def test_what_a_gpu_measured_is_kept_and_never_measured_on_a_cpu(study, tmp_path):
+    results = stored(study)
+    rounds = results["experiments"]["speed gpu=False length=8 width=16"]
+    results["experiments"]["speed gpu=True length=8 width=16"] = rounds | {"machine": "a GPU"}
+    (tmp_path / "results.json").write_text(json.dumps(results | {"gpu": True}))
+    shutil.copytree(study / "figures", tmp_path / "figures")
+    claims = {claim["name"]: claim for claim in reproduce(tmp_path, "full", [], RUNTIME)["claims"]}
+    assert [row[0][:3] for row in claims["speed"]["tables"][0][2:]] == ["CPU", "GPU"]
+    assert [name for name in claims if claims[name]["unfinished"]] == ["base-model"]
 
 
 def test_a_failed_experiment_is_shown_as_text_the_others_go_on_and_it_is_tried_again(tmp_path, monkeypatch):

@@ -136,9 +136,10 @@ class Evidence:
         columns = {name: [shown(run.of(COLUMNS[name][0]), COLUMNS[name][1]) for run in runs.values()] for name in names}
         self.table(heading, runs, {"BLEU": map(str, runs.values()), **others, **columns})
 
-    def curves(self, runs: Mapping[str, Scores]) -> None:
-        lines = {name.replace("`", ""): run.seeds[0].series("curve") for name, run in runs.items()}
-        self.charts.append([Chart("minutes", "training NLL, with dropout", lines)])
+    def curves(self, runs: Mapping[str, Scores], by_time: bool = False) -> None:
+        axis, key = ("minutes", "curve") if by_time else ("updates", "curve_by_update")
+        lines = {name.replace("`", ""): run.seeds[0].series(key) for name, run in runs.items()}
+        self.charts.append([Chart(axis, "training NLL, with dropout", lines)])
 
     @property
     def verdict(self) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -44,10 +44,16 @@ class Lab:
     save: Callable[[], None]
     corpus: str
     talks: bool = False  # Whether the sample of IWSLT14 is at hand.
-    gpu: bool = False
+    gpu: bool = False  # Whether the study has had one, now or earlier.
     running: bool = False  # Otherwise it only looks results up.
     used: list[str] = field(default_factory=list)
     tried: set[str] = field(default_factory=set)
+
+    def on(self, device: str) -> "Lab":
+        """For an experiment about the CPU or a GPU. One whose device is not here is only looked up."""
+        if self.runtime.device.startswith("cuda") == (device == "cuda"):
+            return self
+        return replace(self, runtime=Runtime(self.runtime.threads, "cpu"), running=self.running and device == "cpu")
 
     def measure(self, experiment: Callable[..., Mapping[str, Any]], **asked: Any) -> Result:
         """Empty if the experiment failed or has not been run. A failed one is tried again by the next command."""

@@ -52,12 +52,13 @@ def reproduce(folder: Path, budget: str, only: Sequence[str], runtime: Runtime, 
     if os.environ.get("WORLD_SIZE", "1") != "1":
         raise HeedfulError("A study runs in one process. Start it without torchrun.")
     backend = Backend.start(runtime, training=True)  # Chosen once, so that rivals get the same precision.
-    gpu, runtime = backend.device.type == "cuda", replace(runtime, precision="bf16" if backend.bf16 else "fp32")
+    runtime = replace(runtime, device=str(backend.device), precision="bf16" if backend.bf16 else "fp32")
     if not _stored(folder)["experiments"] and redraw:  # Someone else's folder is refused before it is written to.
         raise HeedfulError(f"{folder} holds no results to redraw. Leave out --redraw.")
     with locked(folder):
         results = _stored(folder)
         if not redraw:
+            gpu = results.get("gpu") or backend.device.type == "cuda"
             results |= {"budget": budget, "gpu": gpu, "talks": bool(supplied(experiments.TALKS)), **_data()}
         save, gatherers = partial(_save, folder, results), _claims(results["budget"])
         save()
