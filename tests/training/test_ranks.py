@@ -69,3 +69,24 @@ def test_an_early_stop_and_a_killed_rank_both_end_the_job_and_it_resumes(train, 
     train("threads", settings, steps=150, threads=2)
     losses = [Run(tmp_path / name).metrics()[-1]["dev_nll"] for name in ("run", "threads")]
     assert losses[0] == pytest.approx(losses[1], abs=0.02)
+
+
+STOPPED_RANK = """
+from pathlib import Path
+import torch
+from heedful.backend import Backend
+from heedful.training.workers import start_workers
+
+with start_workers(Backend(torch.device("cpu"), False)) as workers:
+    workers.adopt(torch.nn.Linear(2, 2), [])
+    before = [path.read_text() for path in Path("/proc/self/task").glob("*/comm")]
+after = [path.read_text() for path in Path("/proc/self/task").glob("*/comm")]
+print(*(any("gloo_runloop" in name for name in names) for names in (before, after)))
+"""
+
+
+def test_no_thread_of_gloo_outlives_the_job_to_abort_pythons_exit():
+    group = ENVIRONMENT | {"WORLD_SIZE": "2", "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": free_port()}
+    words = [sys.executable, "-c", STOPPED_RANK]
+    ranks = [subprocess.Popen(words, env=group | {"RANK": rank}, stdout=subprocess.PIPE, text=True) for rank in "01"]
+    assert [rank.communicate(timeout=100)[0] for rank in ranks] == ["True False\n"] * 2

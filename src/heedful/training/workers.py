@@ -1,12 +1,14 @@
 """Share an update's passes among threads of one process, or among the processes that torchrun started."""
 
+import gc
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import replace
 from datetime import timedelta
+from importlib import import_module
 from typing import Any, NamedTuple, TypeVar
 
 import torch
@@ -112,6 +114,11 @@ class Ranks(Workers):
         distributed.broadcast_object_list(box)
         return box[0]
 
+    def close(self) -> None:
+        """DDP keeps the group's threads alive. One that frees a tensor while Python exits aborts the process."""
+        self.task = self.wrapped = None  # type: ignore[assignment]
+        gc.collect()
+
 
 @contextmanager
 def start_workers(backend: Backend) -> Iterator[Workers]:
@@ -119,9 +126,11 @@ def start_workers(backend: Backend) -> Iterator[Workers]:
     if int(os.environ.get("WORLD_SIZE", "1")) > 1:
         if backend.device.type == "cuda":
             torch.cuda.set_device(backend.device)
+        import_module("torch.distributed.nn")  # Imported later, its default arguments would hold the group for ever.
         distributed.init_process_group("nccl" if backend.device.type == "cuda" else "gloo", timeout=_PATIENCE)
         try:
-            yield Ranks(backend)
+            with closing(Ranks(backend)) as ranks:
+                yield ranks
         except RuntimeError as error:
             if not isinstance(error, distributed.DistError) and "gloo" not in str(error):  # gloo has no error class.
                 raise
