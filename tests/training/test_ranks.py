@@ -31,11 +31,15 @@ def torchrun(words):
     return done.stderr
 
 
-def started_ranks(words, run, step):
-    """Two ranks with no launcher to stop the one when the other dies, once they have passed `step`."""
+def two_ranks(words, **options):
+    """Two Pythons with no launcher to stop the one when the other dies."""
     group = ENVIRONMENT | {"WORLD_SIZE": "2", "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": free_port()}
-    words = [sys.executable, "-m", "heedful", *words]
-    ranks = [subprocess.Popen(words, env=group | {"RANK": rank}, stderr=subprocess.PIPE) for rank in "01"]
+    return [subprocess.Popen([sys.executable, *words], env=group | {"RANK": rank}, **options) for rank in "01"]
+
+
+def started_ranks(words, run, step):
+    """Once they have passed `step`."""
+    ranks = two_ranks(["-m", "heedful", *words], stderr=subprocess.PIPE)
     while all(rank.poll() is None for rank in ranks) and not any(line["step"] >= step for line in run.metrics()):
         time.sleep(0.01)
     return ranks
@@ -86,7 +90,5 @@ print(*(any("gloo_runloop" in name for name in names) for names in (before, afte
 
 
 def test_no_thread_of_gloo_outlives_the_job_to_abort_pythons_exit():
-    group = ENVIRONMENT | {"WORLD_SIZE": "2", "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": free_port()}
-    words = [sys.executable, "-c", STOPPED_RANK]
-    ranks = [subprocess.Popen(words, env=group | {"RANK": rank}, stdout=subprocess.PIPE, text=True) for rank in "01"]
+    ranks = two_ranks(["-c", STOPPED_RANK], stdout=subprocess.PIPE, text=True)
     assert [rank.communicate(timeout=100)[0] for rank in ranks] == ["True False\n"] * 2
