@@ -97,7 +97,35 @@ def test_what_a_gpu_measured_is_kept_and_never_measured_on_a_cpu(study, tmp_path
     shutil.copytree(study / "figures", tmp_path / "figures")
     claims = {claim["name"]: claim for claim in reproduce(tmp_path, "full", [], RUNTIME)["claims"]}
     assert [row[0][:3] for row in claims["speed"]["tables"][0][2:]] == ["CPU", "GPU"]
-    assert [name for name in claims if claims[name]["unfinished"]] == ["base-model"]
+    assert claims["base-model"]["tables"][0][1][0].startswith("on a CPU")
+    assert not any(claim["unfinished"] for claim in claims.values())
+
+
+def test_results_from_a_gpu_and_the_talks_stay_in_the_report_where_neither_is_at_hand(study, tmp_path):
+    results, recipe = stored(study), "preset=paper seed=1 steps=10 train.pass_tokens=25000 train.validations=10"
+    entries = results["experiments"]
+    any_run = next(entry for name, entry in entries.items() if "preset=paper " in name)
+    entries[f"translator corpus=grammar {recipe}"] = any_run
+    entries[f"translator corpus=iwslt14-sample minutes={3 * 1e-4} seed=1"] = any_run
+    (tmp_path / "results.json").write_text(json.dumps(results | {"gpu": True, "talks": True}))
+    shutil.copytree(study / "figures", tmp_path / "figures")
+    results = reproduce(tmp_path, "full", ["bleu", "gap"], RUNTIME)
+    claims = {claim["name"]: claim for claim in results["claims"]}
+    assert claims["base-model"]["tables"][0][1][0].startswith("on a GPU")
+    assert "IWSLT14" in claims["bleu"]["tables"][0][-1][0]
+    assert "not in $HEEDFUL_DATA" in results["failed"]["difficulty corpus=iwslt14-sample"]
+
+
+@pytest.mark.parametrize(("longest_run_speed", "said"), [(110, False), (200, True)])
+def test_a_machine_whose_speed_drifted_is_reported(study, tmp_path, longest_run_speed, said):
+    results = stored(study)
+    for name, entry in results["experiments"].items():
+        if name.startswith("translator"):
+            entry["result"]["tokens"] = entry["result"]["seconds"] * (longest_run_speed if "=0.002 " in name else 100)
+    (tmp_path / "results.json").write_text(json.dumps(results))
+    shutil.copytree(study / "figures", tmp_path / "figures")
+    claims = {claim["name"]: claim for claim in reproduce(tmp_path, "full", [], RUNTIME, redraw=True)["claims"]}
+    assert any("unsteady" in note for note in claims["speed"]["notes"]) == said
 
 
 def test_a_failed_experiment_is_shown_as_text_the_others_go_on_and_it_is_tried_again(tmp_path, monkeypatch):

@@ -22,7 +22,8 @@ def reproduce(
 
     results = reproduce(out, budget, only or [], runtime, redraw)
     for claim in results["claims"]:
-        print(f"{claim['verdict']:<13} {claim['title']}{' (synthetic data)' * claim['synthetic']}")
+        remarks = " (synthetic data)" * claim["synthetic"] + " (not all run yet)" * claim["unfinished"]
+        print(f"{claim['verdict']:<13} {claim['title']}{remarks}")
     for name in results["failed"]:
         print(f"{'failed':<13} the experiment {name}")
     print(f"\nReport: {out / 'report.html'}")

@@ -43,7 +43,7 @@ class Lab:
     stored: dict[str, Any]  # By experiment: the machine, and a result or an error.
     save: Callable[[], None]
     corpus: str
-    talks: bool = False  # Whether the sample of IWSLT14 is at hand.
+    talks: bool = False  # Whether the study has had the sample of IWSLT14, now or earlier.
     gpu: bool = False  # Whether the study has had one, now or earlier.
     running: bool = False  # Otherwise it only looks results up.
     used: list[str] = field(default_factory=list)
@@ -76,6 +76,12 @@ class Lab:
 
     def translator(self, **recipe: Any) -> Scores:
         return Scores([self.measure(experiments.translator, **{"corpus": self.corpus, "seed": 1} | recipe)])
+
+    def can_show(self, **recipe: Any) -> bool:
+        """Whether this translator can be trained now, or has been tried before."""
+        looking = replace(self, running=False, used=[])
+        looking.translator(**recipe)
+        return self.running or looking.used[0] in self.stored
 
     def three_seeds(self, **recipe: Any) -> Scores:
         return Scores([self.translator(**recipe, seed=seed).seeds[0] for seed in (1, 2, 3)])

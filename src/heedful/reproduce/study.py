@@ -59,7 +59,8 @@ def reproduce(folder: Path, budget: str, only: Sequence[str], runtime: Runtime, 
         results = _stored(folder)
         if not redraw:
             gpu = results.get("gpu") or backend.device.type == "cuda"
-            results |= {"budget": budget, "gpu": gpu, "talks": bool(supplied(experiments.TALKS)), **_data()}
+            talks = results.get("talks") or bool(supplied(experiments.TALKS))
+            results |= {"budget": budget, "gpu": gpu, "talks": talks, **_data()}
         save, gatherers = partial(_save, folder, results), _claims(results["budget"])
         save()
         setting = {key: results[key] for key in ("corpus", "talks", "gpu")}
