@@ -17,6 +17,7 @@ from heedful.presets import PRESETS, preset_settings
         ({"train.steps": 0}, "above zero"),
         ({"train.optimizer": "sgd"}, "adam, muon"),
         ({"train.warmup_steps": 100}, "no effect"),
+        ({"train.agreement": 2, "model.dropout": 0}, "no effect without dropout"),
         ({"train.optimizer": "adam", "train.muon_rate": 0.1}, "no effect"),
         ({"model.d_hidden": 512}, "no effect on transformer"),
         ({"model.memory": 8}, "no effect on transformer"),
@@ -40,6 +41,7 @@ def test_dropout_that_is_asked_for_starts_at_once_unless_a_ramp_is_asked_for_too
     quick = preset_settings("quick")
     assert override(quick, {}).train.ramp(0) == 0
     assert override(quick, {"model.dropout": 0.3}).train.ramp(0) == 1
+    assert override(quick, {"train.agreement": 2}).train.ramp(0) == 1
     assert override(quick, {"model.dropout": 0.3, "train.ramp_epochs": 4}).train.ramp(1.5) == 0.5
 
 

@@ -161,7 +161,7 @@ def train_language_model(
 
 def _fixed(base: Changes, changes: Changes, absent_stack: str, job: str) -> Config:
     for key in changes:
-        if key in ("model.arch", absent_stack, "train.split_pieces") or key.startswith("search."):
+        if key in ("model.arch", absent_stack, "train.split_pieces", "train.agreement") or key.startswith("search."):
             raise HeedfulError(f"{key} has no effect on {job}. Leave it out.")
     return override(base, changes)
 

@@ -72,6 +72,7 @@ class TrainConfig:
     clean_epochs: int = bounded(0, 0)
     ramp_epochs: int = bounded(1, 1)
     split_pieces: float = bounded(0.0, 0, 1)
+    agreement: float = bounded(0.0, 0, 100)
     average_checkpoints: int = bounded(5, 1, 51)
     validations: int = bounded(5, 1)
 
@@ -167,10 +168,12 @@ def asked_changes(
 
 def override(base: Changes, changes: Changes) -> Config:
     """Apply a user's changes to `base`, refusing any that would have no effect."""
-    if changes.keys() & {"model.dropout", "train.split_pieces"}:
+    if changes.keys() & {"model.dropout", "train.split_pieces", "train.agreement"}:
         # Noise that is asked for starts at once: a short run might never reach the end of a preset's ramp.
         changes = {"train.clean_epochs": 0, "train.ramp_epochs": 1, **changes}
     config = Config.from_settings(merged(base, changes))
+    if "train.agreement" in changes and config.train.agreement and not config.model.dropout:
+        raise HeedfulError("train.agreement has no effect without dropout. Set model.dropout too.")
     settings, unchanged = config.settings(), Config.from_settings(base).settings()
     for key in changes:
         if (arch := config.model.arch) not in _ARCHITECTURES_OF.get(key, [arch]):

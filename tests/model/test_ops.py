@@ -32,16 +32,16 @@ def test_fused_attention_equals_plain(dtype, tolerance, mask):
 
 
 @pytest.mark.parametrize("smoothing", [0.0, 0.1])
-@pytest.mark.parametrize("tokens", [1, 64, 700])
+@pytest.mark.parametrize(("tokens", "agreement"), [(1, 0), (64, 0), (700, 0), (2, 2), (700, 2)])
 @pytest.mark.parametrize(("bf16", "tolerance"), [(False, 1e-5), (True, 2e-2)])
-def test_fused_loss_equals_plain_over_any_number_of_chunks(monkeypatch, smoothing, tokens, bf16, tolerance):
+def test_fused_loss_equals_plain_over_any_number_of_chunks(monkeypatch, smoothing, tokens, agreement, bf16, tolerance):
     monkeypatch.setitem(loss._CHUNK_LOGITS, "cpu", 1)
     torch.manual_seed(0)
     hidden, weight, targets = torch.randn(tokens, 12), torch.randn(50, 12) / 2, torch.randint(50, (tokens,))
 
     def results(function):
-        smoothed = with_gradients(lambda *inputs: function(*inputs, targets, smoothing)[0], hidden, weight)
-        return [*smoothed, function(hidden, weight, targets, smoothing)[1]]
+        smoothed = with_gradients(lambda *inputs: function(*inputs, targets, smoothing, agreement)[0], hidden, weight)
+        return [*smoothed, function(hidden, weight, targets, smoothing, agreement)[1]]
 
     with torch.autocast("cpu", dtype=torch.bfloat16, enabled=bf16):
         fused = results(loss.fused_loss)

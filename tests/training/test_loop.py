@@ -49,6 +49,20 @@ def test_sharing_a_batch_among_passes_or_threads_gives_the_same_loss(train, tmp_
     assert shared["dev_nll"] == pytest.approx(whole["dev_nll"], abs=2e-3)
 
 
+def test_agreement_acts_only_on_what_full_dropout_changes(train, tmp_path):
+    def dev_nll(name, settings):
+        train(name, settings)
+        return Run(tmp_path / name).metrics()[-1]["dev_nll"]
+
+    cases = {"none": {"model.dropout": 1e-9}, "ramp": NOISY | {"train.ramp_epochs": 1_000}, "full": NOISY}
+    moved = [
+        name
+        for name, settings in cases.items()
+        if abs(dev_nll(name, settings) - dev_nll(f"{name}-twice", settings | {"train.agreement": 5})) > 2e-3
+    ]
+    assert moved == ["full"]
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 def test_ctrl_c_then_a_new_process_gives_the_uninterrupted_weights(train, arguments, command, tmp_path):
     words, run = arguments("stopped", 200, NOISY), Run(tmp_path / "stopped")

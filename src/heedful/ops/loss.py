@@ -1,7 +1,11 @@
 """The output projection with label-smoothed cross-entropy (section 5.4).
 
-Both twins take hidden states [token, d_model], the embedding matrix [piece, d_model] and the right pieces [token],
+Both versions take hidden states [token, d_model], the embedding matrix [piece, d_model] and the right pieces [token],
 and return two sums over the tokens, in nats: the smoothed loss, and the plain negative log-likelihood.
+
+With `agreement`, rows 2i and 2i + 1 are one token under two draws of dropout, and each also learns the other's
+prediction, with that weight. This is R-Drop (Liang et al., 2021) with the other's prediction held fixed. It adds to the
+gradient only, so that losses compare with and without it.
 """
 
 from typing import Any
@@ -14,19 +18,28 @@ _CHUNK_LOGITS = {"cpu": 2**21, "cuda": 2**27, "mps": 2**25}
 _ROW_MULTIPLE = 64
 
 
-def plain_loss(hidden: Tensor, weight: Tensor, targets: Tensor, smoothing: float) -> tuple[Tensor, Tensor]:
+def plain_loss(
+    hidden: Tensor, weight: Tensor, targets: Tensor, smoothing: float, agreement: float = 0.0
+) -> tuple[Tensor, Tensor]:
     log_probabilities = (hidden @ weight.T).float().log_softmax(-1)
     nll = -log_probabilities.gather(1, targets[:, None]).sum()
     uniform = -log_probabilities.mean(-1).sum()
-    return (1 - smoothing) * nll + smoothing * uniform, nll.detach()
+    loss = (1 - smoothing) * nll + smoothing * uniform
+    if agreement:
+        others = log_probabilities.detach().exp().unflatten(0, (-1, 2)).flip(1).flatten(0, 1)
+        cross_entropy = -(others * log_probabilities).sum()
+        loss = loss + agreement * (cross_entropy - cross_entropy.detach())
+    return loss, nll.detach()
 
 
-def fused_loss(hidden: Tensor, weight: Tensor, targets: Tensor, smoothing: float) -> tuple[Tensor, Tensor]:
+def fused_loss(
+    hidden: Tensor, weight: Tensor, targets: Tensor, smoothing: float, agreement: float = 0.0
+) -> tuple[Tensor, Tensor]:
     """Holds one chunk of the logits at a time, and takes its gradient while it is still in the cache."""
     device = hidden.device.type
     dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else hidden.dtype
     with torch.autocast(device, enabled=False):
-        loss, nll = _FusedLoss.apply(hidden, weight, targets, smoothing, dtype)  # type: ignore[no-untyped-call]
+        loss, nll = _FusedLoss.apply(hidden, weight, targets, smoothing, agreement, dtype)  # type: ignore[no-untyped-call]
     return loss, nll
 
 
@@ -36,7 +49,13 @@ class _FusedLoss(torch.autograd.Function):
 
     @staticmethod
     def forward(
-        ctx: Any, hidden: Tensor, weight: Tensor, targets: Tensor, smoothing: float, dtype: torch.dtype
+        ctx: Any,
+        hidden: Tensor,
+        weight: Tensor,
+        targets: Tensor,
+        smoothing: float,
+        agreement: float,
+        dtype: torch.dtype,
     ) -> tuple[Tensor, Tensor]:
         tokens, pieces = len(targets), len(weight)
         # The bf16 library compiles a kernel for each new shape, so round the rows up. Zero rows add no gradient.
@@ -49,9 +68,12 @@ class _FusedLoss(torch.autograd.Function):
             logits, at = chunk @ projection.T, (torch.arange(len(right), device=right.device), right)
             right_logits.append(logits[at])
             gradient = torch.softmax(logits, -1, out=logits)
-            probability = gradient[at].float()
-            nlls.append(-probability.clamp_min(torch.finfo(torch.float32).tiny).log())
-            gradient[at] = (probability - (1 - smoothing)).to(dtype)  # In bf16, scatter_ would copy all of it twice.
+            nlls.append(-gradient[at].float().clamp_min(torch.finfo(torch.float32).tiny).log())
+            if agreement:
+                apart = gradient[0::2] - gradient[1::2]
+                gradient[0::2].add_(apart, alpha=agreement)
+                gradient[1::2].sub_(apart, alpha=agreement)
+            gradient[at] = (gradient[at].float() - (1 - smoothing)).to(dtype)  # In bf16, scatter_ would copy it all.
             hidden_gradients.append(gradient @ projection)
             weight_gradient += gradient.T @ chunk
 
@@ -63,6 +85,6 @@ class _FusedLoss(torch.autograd.Function):
         return nll + smoothing * (torch.cat(right_logits)[:tokens].float().sum() - hidden_sum @ mean_weight), nll
 
     @staticmethod
-    def backward(ctx: Any, scale: Tensor, _: Tensor) -> tuple[Tensor, Tensor, None, None, None]:
+    def backward(ctx: Any, scale: Tensor, _: Tensor) -> tuple[Tensor, Tensor, None, None, None, None]:
         hidden_gradient, weight_gradient = ctx.saved_tensors
-        return hidden_gradient * scale, weight_gradient * scale, None, None, None
+        return hidden_gradient * scale, weight_gradient * scale, None, None, None, None

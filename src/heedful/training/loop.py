@@ -11,7 +11,6 @@ from functools import partial
 from typing import Any
 
 import torch
-from torch import nn
 
 from heedful.config import Config
 from heedful.errors import HeedfulError, log
@@ -51,7 +50,6 @@ class Trainer:
         self.state = dict(self.optimiser.state)
         if config.train.average_checkpoints > 1:
             self.state["sum"] = torch.zeros_like(self.optimiser.weights)
-        self.dropouts = [module for module in task.modules() if isinstance(module, nn.Dropout)]
         self.progress, self.failures = Progress(), 0
         self.unlogged: list[tuple[float, float, int]] = []  # Loss, NLL and tokens of each update.
         self.began = time.monotonic()
@@ -106,8 +104,7 @@ class Trainer:
 
     def learn(self, update: Update[Any]) -> None:
         recipe, progress = self.config.train, self.progress
-        for dropout in self.dropouts:
-            dropout.p = self.config.model.dropout * recipe.ramp(update.epochs)
+        self.task.ramp_noise(update.epochs)
         gradients, loss, nll = self.workers.backward(update, seed=(recipe.seed, progress.step))
         used_before, (progress.epoch, progress.batch) = self._used(), update.following
         progress.seconds = self._clock()

@@ -43,8 +43,8 @@ class SentenceTask(Task[Pairs]):
                 if tokens := self.predicted(targets.select(rows)):
                     yield Update(data, tokens, epoch + index / len(groups), (epoch, index + 1))
 
-    def losses(self, hidden: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+    def losses(self, hidden: Tensor, targets: Tensor, agreement: float = 0.0) -> tuple[Tensor, Tensor]:
         """Positions whose target is PAD are dropped before the costly projection."""
         real = targets.flatten().ne(PAD).nonzero()[:, 0]
         hidden, targets = hidden.flatten(0, 1).index_select(0, real), targets.flatten()[real]
-        return fused_loss(hidden, self.model.output_weight, targets, self.recipe.label_smoothing)
+        return fused_loss(hidden, self.model.output_weight, targets, self.recipe.label_smoothing, agreement)

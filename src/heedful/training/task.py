@@ -30,6 +30,12 @@ class Task(nn.Module, ABC, Generic[Pass]):
     def __init__(self, trained: Trained) -> None:
         super().__init__()
         self.trained, self.model, self.recipe = trained, trained.model, trained.config.train
+        self.dropouts, self.noise = [module for module in self.modules() if isinstance(module, nn.Dropout)], 1.0
+
+    def ramp_noise(self, epochs: float) -> None:
+        self.noise = self.recipe.ramp(epochs)
+        for dropout in self.dropouts:
+            dropout.p = self.trained.config.model.dropout * self.noise
 
     @abstractmethod
     def forward(self, data: Pass) -> tuple[Tensor, Tensor]:

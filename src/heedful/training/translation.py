@@ -8,6 +8,7 @@ from itertools import chain
 
 import numpy as np
 import safetensors.torch
+import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
@@ -43,7 +44,13 @@ class Translation(SentenceTask):
 
     def forward(self, data: Pairs) -> tuple[Tensor, Tensor]:
         batch = Batch.of(*data, self.trained.backend.device)
-        return self.losses(self.model(batch.source, batch.target_in), batch.target_out)
+        # Agreement doubles the work, so it waits for the full dropout.
+        if self.noise < 1 or not (self.recipe.agreement and self.trained.config.model.dropout):
+            return self.losses(self.model(batch.source, batch.target_in), batch.target_out)
+        twice = self.model(batch.source.repeat(2, 1), batch.target_in.repeat(2, 1))
+        side_by_side = torch.stack(twice.chunk(2), dim=2).flatten(1, 2)
+        loss, nll = self.losses(side_by_side, batch.target_out.repeat_interleave(2, dim=1), self.recipe.agreement)
+        return loss / 2, nll / 2
 
     def epoch(self, number: int, generator: np.random.Generator) -> Pairs:
         if not (rate := self.recipe.split_pieces * self.recipe.ramp(number)):
