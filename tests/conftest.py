@@ -48,7 +48,7 @@ def command():
 
     def run(*arguments, stdin=b"", env=None, **options):
         words = [sys.executable, "-m", "heedful", *map(str, arguments)]
-        environment = os.environ | {"OMP_NUM_THREADS": "1"} | (env or {})
+        environment = os.environ | (env or {})
         return subprocess.run(words, input=stdin, capture_output=True, env=environment, timeout=300, **options)
 
     return run
@@ -57,4 +57,14 @@ def command():
 @pytest.fixture(scope="session", autouse=True)
 def one_thread():
     """Tiny tensors gain nothing from a second thread, and on a busy machine they lose much."""
+    torch.set_num_threads(1)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("OMP_NUM_THREADS", "1")
+        yield
+
+
+@pytest.fixture(autouse=True)
+def back_to_one_thread():
+    """`threads=2` sets the whole process's count, which later tests would inherit."""
+    yield
     torch.set_num_threads(1)
