@@ -111,7 +111,9 @@ def other_corpus(folder: str, dev: str, pair: str, work: Path) -> Result:
 def best_tokenised(work: Path) -> Result:
     """Its run folder is kept, so that it can resume. The test is scored with the preset's and the best penalty."""
     run = Path("runs", "best-tok")
-    timed(*HEEDFUL, "train", "multi30k-tok", "--preset=best", "--steps=12000", "--out", run)
+    changes = "agreement=2", "muon_rate=0.012", "adam_rate=0.006", "decay_share=0.9", "ramp_epochs=18", "clean_epochs=3"
+    words = "multi30k-tok", "--preset=best", "--minutes=119", *(f"--set=train.{change}" for change in changes)
+    timed(*HEEDFUL, "train", *words, "--out", run)
     last = json.loads((run / "metrics.jsonl").read_text().splitlines()[-1])
     copy = Path(shutil.copytree(run, work / "run"))
 
