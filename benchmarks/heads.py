@@ -16,15 +16,17 @@ from statistics import mean
 from typing import Any
 
 from benchmarks import alignment_error
-from heedful.analysis import alignment
-from heedful.analysis.masking import Head, Trial, masking_report, spread
-from heedful.analysis.roles import profile_report
-from heedful.analysis.syntax import syntax_report, untrained_twin
+from heedful.attention import alignment
+from heedful.attention.masking import Head, Trial, masking_report, spread
+from heedful.attention.roles import profile_report
+from heedful.attention.syntax import syntax_report, untrained_twin
 from heedful.config import Runtime
-from heedful.corpus import Corpus, read_corpus, read_lines
-from heedful.corpus.trees import read_held_out
+from heedful.data.corpus import Corpus
+from heedful.data.lines import read_lines
+from heedful.data.reading import read_corpus
+from heedful.data.trees import read_held_out
 from heedful.errors import HeedfulError
-from heedful.translator import Translator
+from heedful.inference.translator import Translator
 from heedful.views.charts import pruning_picture
 from heedful.views.head_tables import RELATION_COLUMNS, head_name, relation_rows, table
 

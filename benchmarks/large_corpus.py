@@ -17,8 +17,8 @@ import numpy as np
 
 from benchmarks.record import save
 from heedful.backend import machine
-from heedful.corpus import read_training_data
-from heedful.vocabulary import Vocabulary
+from heedful.data.reading import read_training_data
+from heedful.data.vocabulary import Vocabulary
 
 TARGET_SECONDS, TARGET_GIGABYTES = 120, 1.5
 PIECES, DISTINCT_WORDS, PAIRS_AT_A_TIME = 4_000, 50_000, 10_000

@@ -14,16 +14,16 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.record import save
-from heedful.analysis.masking import spread
-from heedful.analysis.roles import profile_report
-from heedful.analysis.scorer import score_heads
-from heedful.analysis.syntax import observed, tree_texts
+from heedful.attention.masking import spread
+from heedful.attention.roles import profile_report
+from heedful.attention.scorer import score_heads
+from heedful.attention.syntax import observed, tree_texts
 from heedful.backend import machine
 from heedful.config import Runtime
-from heedful.corpus import read_corpus
-from heedful.corpus.trees import Tree, read_held_out
-from heedful.run import Run
-from heedful.translator import Translator
+from heedful.data.reading import read_corpus
+from heedful.data.trees import Tree, read_held_out
+from heedful.inference.translator import Translator
+from heedful.runs.folder import Run
 from heedful.views.head_tables import table
 
 STEPS = 1_200

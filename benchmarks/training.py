@@ -23,8 +23,9 @@ from typing import Any
 import heedful
 from benchmarks.record import RESULTS, save
 from heedful.backend import machine
-from heedful.corpus import Corpus, read_corpus
-from heedful.metrics import Scorer
+from heedful.data.corpus import Corpus
+from heedful.data.reading import read_corpus
+from heedful.inference.metrics import Scorer
 
 Result = dict[str, Any]
 HEEDFUL = [sys.executable, "-m", "heedful"]
@@ -111,7 +112,14 @@ def other_corpus(folder: str, dev: str, pair: str, work: Path) -> Result:
 def best_tokenised(work: Path) -> Result:
     """Its run folder is kept, so that it can resume. The test is scored with the preset's and the best penalty."""
     run = Path("runs", "best-tok")
-    changes = "agreement=2", "muon_rate=0.012", "adam_rate=0.006", "decay_share=0.9", "ramp_epochs=18", "clean_epochs=3"
+    changes = (
+        "agreement=2",
+        "muon_learning_rate=0.012",
+        "learning_rate=0.006",
+        "decay_share=0.9",
+        "ramp_epochs=18",
+        "clean_epochs=3",
+    )
     words = "multi30k-tok", "--preset=best", "--minutes=119", *(f"--set=train.{change}" for change in changes)
     timed(*HEEDFUL, "train", *words, "--out", run)
     last = json.loads((run / "metrics.jsonl").read_text().splitlines()[-1])

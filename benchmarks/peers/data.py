@@ -6,7 +6,7 @@ from pathlib import Path
 import sacrebleu
 import sentencepiece
 
-from heedful.corpus import read_corpus
+from heedful.data.reading import read_corpus
 
 from .bench import BenchmarkError, read_lines, write_lines
 

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from heedful.run import Run
+from heedful.runs.folder import Run
 
 from . import ours
 from .bench import Bench, BenchmarkError

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-from heedful.run import Run
+from heedful.runs.folder import Run
 
 from . import ours
 from .bench import Bench, BenchmarkError, read_lines

@@ -7,10 +7,10 @@ from dataclasses import replace
 
 import pytest
 
-from heedful import HeedfulError, presets
-from heedful.config import Runtime
-from heedful.corpus import grammar, multi30k, synthetic
-from heedful.reproduce import experiments, lab
+from heedful import HeedfulError
+from heedful.config import Runtime, presets
+from heedful.data.datasets import grammar, multi30k, synthetic
+from heedful.reproduce import experiments, store
 from heedful.reproduce.study import reproduce
 
 RUNTIME = Runtime(1, "cpu", "fp32")
@@ -31,16 +31,16 @@ def tiny_and_offline(tmp_path_factory):
         patch.setattr(experiments, "published", lambda _: nowhere / "text")
         patch.setattr("heedful.views.charts.learning_charts", lambda metrics: [])
         patch.setattr("heedful.views.charts.picture", lambda charts: b"")
-        patch.setattr(lab, "_CLOSE", 0)
+        patch.setattr(store, "_CLOSE", 0)
         for split, rows in {"train": slice(16, 60), "val": slice(8, 16), "test": slice(0, 8)}.items():
             patch.setitem(grammar.SPLITS, split, rows)
             patch.setitem(synthetic.COPY_SPLITS, split, rows)
         small = {"model.d_model": 16, "model.d_ff": 16, "model.encoder_layers": 1, "model.decoder_layers": 1}
         for name, settings in presets.PRESETS.items():
             patch.setitem(presets.PRESETS, name, settings | small | {"vocab.size": 500, "search.beam": 1})
-        for name, budget in lab.BUDGETS.items():
+        for name, budget in store.BUDGETS.items():
             tiny = replace(budget, minutes=0.002, steps=min(budget.steps, 2), widths=(16,), lengths=(8,), scale=1e-4)
-            patch.setitem(lab.BUDGETS, name, tiny)
+            patch.setitem(store.BUDGETS, name, tiny)
         patch.setattr("heedful.reproduce.timing._CPU_TOKENS", 32)
         grammar.sentences.cache_clear()
         yield
@@ -102,7 +102,7 @@ def test_what_a_gpu_measured_is_kept_and_never_measured_on_a_cpu(study, tmp_path
 
 
 def test_results_from_a_gpu_and_the_talks_stay_in_the_report_where_neither_is_at_hand(study, tmp_path):
-    results, recipe = stored(study), "preset=paper seed=1 steps=10 train.pass_tokens=25000 train.validations=10"
+    results, recipe = stored(study), "preset=paper seed=1 steps=10 train.micro_batch_tokens=25000 train.validations=10"
     entries = results["experiments"]
     any_run = next(entry for name, entry in entries.items() if "preset=paper " in name)
     entries[f"translator corpus=grammar {recipe}"] = any_run

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from heedful.config import Runtime
-from heedful.metrics import Scorer
+from heedful.inference.metrics import Scorer
 from heedful.reproduce.claims import sooner
 from heedful.reproduce.evidence import RESAMPLES, Check, Estimate, Evidence, Result, Scores
-from heedful.reproduce.lab import BUDGETS, Lab
+from heedful.reproduce.store import BUDGETS, ExperimentStore
 
 NOISE = np.random.default_rng(0).normal(size=RESAMPLES)
 
@@ -68,6 +68,8 @@ def test_only_close_recipes_get_three_seeds(tmp_path, monkeypatch):
         return run(bleu)
 
     monkeypatch.setattr("heedful.reproduce.experiments.translator", translator)
-    lab = Lab(tmp_path, BUDGETS["full"], Runtime(precision="fp32"), {}, lambda: None, "grammar", running=True)
-    runs = lab.compare({"first": {"bleu": 30}, "close": {"bleu": 29}, "far": {"bleu": 20}})
+    store = ExperimentStore(
+        tmp_path, BUDGETS["full"], Runtime(precision="fp32"), {}, lambda: None, "grammar", running=True
+    )
+    runs = store.compare({"first": {"bleu": 30}, "close": {"bleu": 29}, "far": {"bleu": 20}})
     assert [len(scores.seeds) for scores in runs.values()] == [3, 3, 1]

@@ -6,8 +6,8 @@ import torch
 
 import heedful
 from heedful import HeedfulError
-from heedful.presets import PRESETS
-from heedful.run import Run
+from heedful.config.presets import PRESETS
+from heedful.runs.folder import Run
 
 
 def write_corpus(prefix, pairs, languages=("en", "de")):
@@ -36,8 +36,8 @@ def test_a_finished_run_says_so_and_other_settings_are_refused(train, tmp_path, 
 
 def test_the_same_command_outlives_a_retuned_preset_and_smaller_passes(train, monkeypatch, caplog):
     train()
-    train(settings={"train.pass_tokens": 50})
-    monkeypatch.setitem(PRESETS["quick"], "train.adam_rate", 0.5)
+    train(settings={"train.micro_batch_tokens": 50})
+    monkeypatch.setitem(PRESETS["quick"], "train.learning_rate", 0.5)
     train()
     assert caplog.text.count("already finished") == 2
 
@@ -91,7 +91,9 @@ def test_chinese_trains_past_its_alphabet_and_is_scored_by_characters(train, tmp
 
 def test_fine_tuning_starts_from_the_model_and_keeps_its_vocabulary(train, toy_run, tmp_path):
     corpus = write_corpus(tmp_path / "own", [(f"dog {number} ☂", f"Hund {number} ☂") for number in range(50)])
-    weights = train(corpus=corpus, init=toy_run, steps=1, settings={"train.adam_rate": 1e-6, "train.muon_rate": 1e-6})
+    weights = train(
+        corpus=corpus, init=toy_run, steps=1, settings={"train.learning_rate": 1e-6, "train.muon_learning_rate": 1e-6}
+    )
     assert (tmp_path / "run/vocab.model").read_bytes() == (toy_run / "vocab.model").read_bytes()
     torch.testing.assert_close(weights, heedful.load(toy_run)._translator.model.state_dict(), atol=1e-4, rtol=0)
     with pytest.raises(HeedfulError, match=r"model.d_ff cannot change with --init"):

@@ -11,11 +11,11 @@ import torch
 
 import heedful
 from heedful import HeedfulError
-from heedful.run import Run
+from heedful.runs.folder import Run
 from heedful.training import loop
 from heedful.training.translation import Translation
 
-NOISY = {"model.dropout": 0.2, "train.split_pieces": 0.2, "train.average_checkpoints": 40}
+NOISY = {"model.dropout": 0.2, "train.bpe_dropout": 0.2, "train.average_checkpoints": 40}
 
 
 def test_a_tiny_model_learns_a_toy_language(toy_run):
@@ -40,7 +40,7 @@ def test_the_seed_decides_the_weights_also_on_two_threads(train):
     assert not torch.equal(train("c", NOISY, seed=2)["embedding.weight"], first["embedding.weight"])
 
 
-@pytest.mark.parametrize(("settings", "threads"), [({"train.pass_tokens": 40}, 1), ({}, 2)])
+@pytest.mark.parametrize(("settings", "threads"), [({"train.micro_batch_tokens": 40}, 1), ({}, 2)])
 def test_sharing_a_batch_among_passes_or_threads_gives_the_same_loss(train, tmp_path, settings, threads):
     train("shared", settings | {"model.dropout": 0}, threads=threads)
     train("whole", {"model.dropout": 0})
@@ -58,7 +58,7 @@ def test_agreement_acts_only_on_what_full_dropout_changes(train, tmp_path):
     moved = [
         name
         for name, settings in cases.items()
-        if abs(dev_nll(name, settings) - dev_nll(f"{name}-twice", settings | {"train.agreement": 5})) > 2e-3
+        if abs(dev_nll(name, settings) - dev_nll(f"{name}-twice", settings | {"train.r_drop": 5})) > 2e-3
     ]
     assert moved == ["full"]
 
@@ -185,7 +185,7 @@ def test_validation_keeps_to_the_token_budget(train, monkeypatch, toy_corpus):
         return start(model, source)
 
     monkeypatch.setattr("heedful.models.transformer.Transformer.start", watched)
-    monkeypatch.setattr("heedful.api._leave_samples", lambda *_: None)
-    train(steps=1, dev=toy_corpus, settings={"train.pass_tokens": 100})
+    monkeypatch.setattr("heedful.api.training._leave_samples", lambda *_: None)
+    train(steps=1, dev=toy_corpus, settings={"train.micro_batch_tokens": 100})
     assert len(sizes) > 20
     assert max(sizes) <= 2 * 100

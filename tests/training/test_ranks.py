@@ -11,7 +11,7 @@ import pytest
 import safetensors.torch
 import torch
 
-from heedful.run import Run
+from heedful.runs.folder import Run
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="names the loopback interface as Linux does")
 ENVIRONMENT = os.environ | {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1", "CUDA_VISIBLE_DEVICES": ""}
@@ -56,7 +56,7 @@ def test_two_ranks_give_one_ranks_result_even_when_one_has_no_rows(train, argume
 
 
 def test_an_early_stop_and_a_killed_rank_both_end_the_job_and_it_resumes(train, arguments, tmp_path):
-    settings = {"train.pass_tokens": 40}
+    settings = {"train.micro_batch_tokens": 40}
     words, run = arguments("run", 150, settings), Run(tmp_path / "run")
     ranks = started_ranks(words, run, step=10)
     ranks[0].send_signal(signal.SIGTERM)

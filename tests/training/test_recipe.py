@@ -5,14 +5,14 @@ import pytest
 import torch
 from torch import nn
 
-from heedful.batch import group_by_length
 from heedful.config import Config, Runtime, override
-from heedful.corpus import read_corpus
-from heedful.presets import preset_settings
+from heedful.config.presets import preset_settings
+from heedful.data.batches import group_by_length
+from heedful.data.reading import read_corpus
+from heedful.inference.translator import Translator
 from heedful.training.optimiser import Optimiser, orthogonalised
 from heedful.training.schedule import peak_rate, rate_factor
 from heedful.training.translation import Translation
-from heedful.translator import Translator
 
 
 def test_the_papers_rate_peaks_at_step_4000_whatever_the_budget():
@@ -45,7 +45,7 @@ def stepped(config, shares):
 
 
 def test_the_flat_adam_equals_torchs():
-    config = Config.from_settings({"train.schedule": "linear", "train.adam_rate": 0.1, "train.weight_decay": 0.2})
+    config = Config.from_settings({"train.schedule": "linear", "train.learning_rate": 0.1, "train.weight_decay": 0.2})
     model = network()
     groups = [
         {"params": [p for p in model.parameters() if p.dim() == dim], "weight_decay": 0.2 * (dim - 1)} for dim in (1, 2)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from heedful.attention_maps import KINDS, NO_WORD, AttentionMaps, Vectors
+from heedful.attention.maps import KINDS, NO_WORD, AttentionMaps, Vectors
 
 AWKWARD = "</script> $x_$ 日本 <!-- &amp; <b>\"bold' {{7*7}}"
 

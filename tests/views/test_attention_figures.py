@@ -7,7 +7,7 @@ import pytest
 from example_maps import AWKWARD, example_maps, example_roles
 from matplotlib.image import imread
 
-from heedful.attention_maps import KINDS
+from heedful.attention.maps import KINDS
 from heedful.views import fonts
 from heedful.views.heat_maps import MASKED, Head, Maps, chosen_heads, every_head, sharpest_heads
 

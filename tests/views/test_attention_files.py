@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from example_maps import example_maps
 
-from heedful.attention_maps import KINDS
+from heedful.attention.maps import KINDS
 from heedful.errors import HeedfulError
 from heedful.views.attention_files import write_attention_files
 from heedful.views.explorer import notebook_html

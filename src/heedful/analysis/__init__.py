@@ -1,1 +1,1 @@
-"""What heads do, counted over many sentences. Only `scorer` is public."""
+"""The public home of the head scorer. The rest of the work on heads is in `heedful.attention`."""

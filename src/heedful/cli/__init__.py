@@ -38,7 +38,7 @@ def main() -> None:
     except (MemoryError, RuntimeError) as error:
         if isinstance(error, RuntimeError) and not re.search(_OUT_OF_MEMORY, str(error)):
             raise
-        _fail("Out of memory. Lower --set train.pass_tokens, --batch-tokens or --beam, or use a smaller model.")
+        _fail("Out of memory. Lower --set train.micro_batch_tokens, --batch-tokens or --beam, or use a smaller model.")
 
 
 def _fail(message: str) -> None:

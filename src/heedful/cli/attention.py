@@ -11,7 +11,7 @@ from heedful.config import Runtime
 from heedful.errors import HeedfulError, log
 
 if TYPE_CHECKING:
-    from heedful.attention_maps import Head
+    from heedful.attention.maps import Head
 
 
 def attention(
@@ -29,13 +29,13 @@ def attention(
     encoding: options.Encoding = None,
 ) -> None:
     """Draw what every head does on one sentence, and print the translation."""
-    from heedful.analysis.roles import head_roles
-    from heedful.inspection import attention_maps
-    from heedful.trained import Trained
+    from heedful.attention.roles import head_roles
+    from heedful.attention.sentence import attention_maps
+    from heedful.runs.loaded import LoadedModel
     from heedful.views.attention_files import write_attention_files
 
     chosen = [_head(name) for name in heads or ()]
-    trained = Trained.load(model, runtime)
+    trained = LoadedModel.load(model, runtime)
     forced = None if target is None else options.typed_text(target, encoding)
     maps = attention_maps(trained, options.typed_text(text, encoding), forced)
     roles = head_roles(trained, maps)
@@ -46,7 +46,7 @@ def attention(
 
 
 def _head(name: str) -> "Head":
-    from heedful.attention_maps import KINDS, Head
+    from heedful.attention.maps import KINDS, Head
 
     for kind in KINDS:
         if match := re.fullmatch(rf"{kind}:(\d{{1,4}})\.(\d{{1,4}})", name.lower()):
@@ -68,8 +68,8 @@ def align(
     encoding: options.Encoding = None,
 ) -> None:
     """Print i-j links from source word i to target word j, a line a pair."""
-    from heedful.analysis import alignment
-    from heedful.translator import Translator
+    from heedful.attention import alignment
+    from heedful.inference.translator import Translator
 
     translator = Translator.load(model, runtime)
     for links in alignment.align(translator, translator.read(corpus, pair, encoding), layer, step):

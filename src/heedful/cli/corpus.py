@@ -20,8 +20,8 @@ def corpus(
     encoding: options.Encoding = None,
 ) -> None:
     """Check a corpus for empty, duplicate, untranslated, mismatched and slipped pairs."""
-    from heedful.corpus.reading import read_corpus, read_dev
-    from heedful.corpus.report import health_report
+    from heedful.data.checks.report import health_report
+    from heedful.data.reading import read_corpus, read_dev
 
     whole = read_corpus(spec, pair=pair, encoding=encoding, split="train")
     if dump:

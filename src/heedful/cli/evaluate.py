@@ -47,8 +47,8 @@ def score(
     encoding: options.Encoding = None,
 ) -> None:
     """Score translations with sacreBLEU and chrF."""
-    from heedful.corpus import read_lines
-    from heedful.metrics import Scorer
+    from heedful.data.lines import read_lines
+    from heedful.inference.metrics import Scorer
 
     right = list(read_lines(references, encoding))
 

@@ -11,8 +11,8 @@ from heedful.config import Runtime
 from heedful.errors import HeedfulError, log
 
 if TYPE_CHECKING:
-    from heedful.corpus import Corpus
-    from heedful.translator import Translator
+    from heedful.data.corpus import Corpus
+    from heedful.inference.translator import Translator
 
 
 _PICTURES = (".png", ".svg", ".pdf")
@@ -41,19 +41,19 @@ def heads(
     encoding: options.Encoding = None,
 ) -> None:
     """Measure what each head does: where it looks, which syntax it follows, and what is lost without it."""
-    from heedful.corpus.trees import read_held_out
+    from heedful.data.trees import read_held_out
 
     _check(trees, choose_on, corpus, mask, prune, dev)
     banks = None if trees is None else read_held_out(trees, choose_on, encoding)
 
-    from heedful.analysis.masking import masking_report, pruning_report
-    from heedful.analysis.roles import profile_report
-    from heedful.analysis.syntax import syntax_report
-    from heedful.trained import Trained
-    from heedful.translator import Translator
+    from heedful.attention.masking import masking_report, pruning_report
+    from heedful.attention.roles import profile_report
+    from heedful.attention.syntax import syntax_report
+    from heedful.inference.translator import Translator
+    from heedful.runs.loaded import LoadedModel
 
     if banks and corpus is None:  # Trees need only an encoder, which may be a pretrained one.
-        return _print(syntax_report(Trained.load(model, runtime), *banks), as_json)
+        return _print(syntax_report(LoadedModel.load(model, runtime), *banks), as_json)
     translator = Translator.load(model, runtime)
     measured = None if corpus is None else _read(translator, corpus, "test", pairs, pair, encoding)
     report: dict[str, Any] = syntax_report(translator, *banks) if banks else {"relations": {}}
@@ -70,7 +70,7 @@ def heads(
 def _check(
     trees: str | None, choose_on: str | None, corpus: str | None, mask: bool, prune: Path | None, dev: str | None
 ) -> None:
-    from heedful.corpus.named import is_named
+    from heedful.data.datasets.named import is_named
 
     if choose_on is not None and trees is None:
         raise HeedfulError("--choose-on needs other trees to score on. Add --trees.")
@@ -88,13 +88,13 @@ def _check(
 def _read(
     translator: "Translator", spec: str, split: str, pairs: int, pair: str | None, encoding: str | None
 ) -> "Corpus":
-    from heedful.analysis.masking import spread
+    from heedful.attention.masking import spread
 
     return spread(translator.read(spec, pair, encoding, split), pairs)
 
 
 def _draw(model: str, pruning: dict[str, Any], path: Path) -> None:
-    from heedful.atomic import write_whole
+    from heedful.runs.safe_writes import write_whole
     from heedful.views.charts import pruning_picture
     from heedful.views.head_tables import pruning_caption
 

@@ -38,8 +38,8 @@ def evaluate(
     encoding: options.Encoding = None,
 ) -> None:
     """Measure how well a language model predicts a text."""
-    from heedful.corpus import read_text
-    from heedful.language_model import LanguageModel
+    from heedful.data.lines import read_text
+    from heedful.inference.language_model import LanguageModel
 
     text = read_text(file, encoding)
     nll = LanguageModel.load(model, runtime).nll(text, memory)
@@ -58,7 +58,7 @@ def generate(
     encoding: options.Encoding = None,
 ) -> None:
     """Print the prompt, and go on from it."""
-    from heedful.language_model import LanguageModel
+    from heedful.inference.language_model import LanguageModel
 
     if not 0 <= temperature < math.inf:
         raise HeedfulError(f"--temperature must be a number from 0 up, not {temperature}.")

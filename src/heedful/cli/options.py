@@ -10,8 +10,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from heedful.config import Changes, Runtime, asked_changes
+from heedful.config.presets import PRESETS
 from heedful.errors import HeedfulError
-from heedful.presets import PRESETS
 
 Corpus = Annotated[str, Argument(help="A name such as multi30k or multi30k:val, a prefix of two files, or one file.")]
 Model = Annotated[str, Option("--model", metavar="RUN", help="A run folder, or 'bundled'.")]

@@ -8,10 +8,10 @@ from typing import Annotated, BinaryIO
 
 from typer import Argument, Option
 
-from heedful.atomic import replacing, writing
 from heedful.cli import options
 from heedful.config import Runtime, check_search
 from heedful.errors import HeedfulError
+from heedful.runs.safe_writes import replacing, writing
 
 
 def translate(
@@ -28,8 +28,7 @@ def translate(
     encoding: options.Encoding = None,
 ) -> None:
     """Translate text: one line out for each line in."""
-    from heedful.corpus import open_binary, stream_line_groups
-    from heedful.corpus.lines import uncompressed
+    from heedful.data.lines import open_binary, stream_line_groups, uncompressed
 
     check_search(beam, n_best, batch_tokens)
     if text and source:
@@ -46,7 +45,7 @@ def translate(
             groups = stream_line_groups(files.enter_context(open_binary(source)), str(source), encoding)
         else:
             groups = stream_line_groups(sys.stdin.buffer, "stdin", encoding)
-        from heedful.translator import Translator  # Only now, so that a mistake is reported at once.
+        from heedful.inference.translator import Translator  # Only now, so that a mistake is reported at once.
 
         translator = Translator.load(model, runtime)
         output, first_line = files.enter_context(_opened(target)), 1
@@ -76,8 +75,8 @@ def export(
     quantize: Annotated[str, Option(help="float32 or int8.")] = "float32",
 ) -> None:
     """Write a CTranslate2 model, for serving without PyTorch."""
-    from heedful.export import export as write
-    from heedful.translator import Translator
+    from heedful.inference.export import export as write
+    from heedful.inference.translator import Translator
 
     write(Translator.load(run, Runtime(None, "cpu", "fp32")), out, quantize)
     print(f"Saved {out}.", file=sys.stderr)

@@ -44,7 +44,7 @@ class DecoderCache:
 
 
 @dataclass(frozen=True)
-class Carried:
+class BaselineState:
     """What a recurrent or convolutional decoder takes from one step to the next. Every tensor has a row first."""
 
     source_allowed: Tensor
@@ -52,6 +52,6 @@ class Carried:
     past: list[Tensor]
     position: int = 0
 
-    def select(self, rows: Tensor) -> "Carried":
+    def select(self, rows: Tensor) -> "BaselineState":
         past = [tensor.index_select(0, rows) for tensor in self.past]
-        return Carried(self.source_allowed[rows], self.source.select(rows), past, self.position)
+        return BaselineState(self.source_allowed[rows], self.source.select(rows), past, self.position)

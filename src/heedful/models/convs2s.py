@@ -8,16 +8,16 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from heedful.config import ModelConfig
-from heedful.models.cache import Carried, KeysValues
+from heedful.data.tokens import PAD
+from heedful.models.cache import BaselineState, KeysValues
 from heedful.models.protocol import EncoderDecoder
 from heedful.models.transformer import Dropout, Embedding, ScaledDotProductAttention, linear
-from heedful.tokens import PAD
 
 KERNEL = 3
 _HALF = math.sqrt(0.5)  # A sum of two terms, times this, keeps their variance.
 
 
-class ConvS2S(EncoderDecoder[Carried]):
+class ConvS2S(EncoderDecoder[BaselineState]):
     """It carries each decoder layer's last KERNEL − 1 inputs. As in a Transformer, each stack ends in a norm."""
 
     embedding: Embedding
@@ -32,7 +32,7 @@ class ConvS2S(EncoderDecoder[Carried]):
             nn.Sequential(linear(config.d_hidden, config.d_model), nn.LayerNorm(config.d_model)) for _ in range(2)
         )
 
-    def start(self, source: Tensor) -> Carried:
+    def start(self, source: Tensor) -> BaselineState:
         real, words = source != PAD, self.embedding(source)
         x = self.encoder_in(words)
         for convolution in self.encoder:
@@ -41,9 +41,9 @@ class ConvS2S(EncoderDecoder[Carried]):
         past = [x.new_zeros(len(x), KERNEL - 1, x.size(2))] * len(self.decoder)
         # Equation 2: a value holds the word itself, as well as its surroundings.
         values = (z + words.to(z.dtype)) * _HALF
-        return Carried(real[:, None, None], KeysValues(z[:, None], values[:, None]), past)
+        return BaselineState(real[:, None, None], KeysValues(z[:, None], values[:, None]), past)
 
-    def decode(self, target: Tensor, state: Carried) -> tuple[Tensor, Carried]:
+    def decode(self, target: Tensor, state: BaselineState) -> tuple[Tensor, BaselineState]:
         words = self.embedding(target, state.position)
         x, past = self.decoder_in(words), []
         for layer, earlier in zip(self.decoder, state.past, strict=True):
@@ -71,7 +71,7 @@ class DecoderLayer(nn.Module):
         super().__init__()
         self.convolution, self.cross_attention = GatedConvolution(config), MultiStepAttention(config)
 
-    def forward(self, seen: Tensor, words: Tensor, state: Carried) -> Tensor:
+    def forward(self, seen: Tensor, words: Tensor, state: BaselineState) -> Tensor:
         h = self.convolution(seen)
         return (h + self.cross_attention(h, words, state)) * _HALF
 
@@ -84,6 +84,6 @@ class MultiStepAttention(nn.Module):
         self.w_d, self.w_o = linear(config.d_hidden, config.d_model), linear(config.d_model, config.d_hidden)
         self.attention = ScaledDotProductAttention()
 
-    def forward(self, h: Tensor, words: Tensor, state: Carried) -> Tensor:
+    def forward(self, h: Tensor, words: Tensor, state: BaselineState) -> Tensor:
         query = (self.w_d(h) + words)[:, None] / 2  # Flatter attention did better on validation.
         return self.w_o(self.attention(query, *state.source, state.source_allowed)[:, 0])

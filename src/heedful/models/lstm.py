@@ -6,15 +6,15 @@ import torch
 from torch import Tensor, nn
 
 from heedful.config import ModelConfig
-from heedful.models.cache import Carried, KeysValues
+from heedful.data.tokens import PAD
+from heedful.models.cache import BaselineState, KeysValues
 from heedful.models.protocol import EncoderDecoder
 from heedful.models.transformer import Dropout, Embedding, ScaledDotProductAttention, linear
-from heedful.tokens import PAD
 
 _SHARPNESS = 4  # An h is small, so scores over √d alone leave the attention too flat. Chosen on validation.
 
 
-class Recurrent(EncoderDecoder[Carried]):
+class Recurrent(EncoderDecoder[BaselineState]):
     """It carries each decoder layer's h and c, and then the last output."""
 
     embedding: Embedding
@@ -26,7 +26,7 @@ class Recurrent(EncoderDecoder[Carried]):
         self.w_a = linear(config.d_hidden, config.d_hidden)
         self.decoder = FeedingDecoder(config) if config.input_feeding else FusedDecoder(config)
 
-    def start(self, source: Tensor) -> Carried:
+    def start(self, source: Tensor) -> BaselineState:
         real = source != PAD
         position, last = torch.arange(source.size(1), device=source.device), real.sum(1, keepdim=True) - 1
         backwards = torch.where(real, last - position, position)
@@ -36,9 +36,9 @@ class Recurrent(EncoderDecoder[Carried]):
         rightward, leftward = x.chunk(2, dim=-1)
         final = torch.cat([_at(rightward, last)[:, 0], leftward[:, 0]], dim=-1)
         past = [final] * 2 * self.config.decoder_layers + [x.new_zeros(len(x), self.config.d_model)]
-        return Carried(real[:, None, None], KeysValues(self.w_a(x)[:, None], x[:, None]), past)
+        return BaselineState(real[:, None, None], KeysValues(self.w_a(x)[:, None], x[:, None]), past)
 
-    def decode(self, target: Tensor, state: Carried) -> tuple[Tensor, Carried]:
+    def decode(self, target: Tensor, state: BaselineState) -> tuple[Tensor, BaselineState]:
         x, past = self.decoder(self.embedding(target, state.position), state)
         return x, replace(state, past=past, position=state.position + target.size(1))
 
@@ -76,7 +76,7 @@ class LuongAttention(nn.Module):
         self.attention, self.w_c = ScaledDotProductAttention(), linear(2 * config.d_hidden, config.d_model)
         self.norm, self.dropout = nn.LayerNorm(config.d_model), Dropout(config.dropout)
 
-    def forward(self, h: Tensor, state: Carried) -> Tensor:
+    def forward(self, h: Tensor, state: BaselineState) -> Tensor:
         context = self.attention(_SHARPNESS * h[:, None], *state.source, state.source_allowed)[:, 0]
         return self.norm(self.w_c(self.dropout(torch.cat([context, h], dim=-1))).tanh())
 
@@ -90,7 +90,7 @@ class FusedDecoder(nn.Module):
         self.layers = nn.ModuleList(LSTM(width, config.d_hidden) for width in widths)
         self.cross_attention, self.dropout = LuongAttention(config), Dropout(config.dropout)
 
-    def forward(self, x: Tensor, state: Carried) -> tuple[Tensor, list[Tensor]]:
+    def forward(self, x: Tensor, state: BaselineState) -> tuple[Tensor, list[Tensor]]:
         past = []
         for index, layer in enumerate(self.layers):
             assert isinstance(layer, LSTM)
@@ -109,7 +109,7 @@ class FeedingDecoder(nn.Module):
         self.layers = nn.ModuleList(linear(width + config.d_hidden, gates) for width in widths)
         self.cross_attention, self.dropout = LuongAttention(config), Dropout(config.dropout)
 
-    def forward(self, x: Tensor, state: Carried) -> tuple[Tensor, list[Tensor]]:
+    def forward(self, x: Tensor, state: BaselineState) -> tuple[Tensor, list[Tensor]]:
         *past, output = state.past
         outputs = []
         for word in self.w_x(x).unbind(1):  # The words' share of the gates need not wait.

@@ -12,11 +12,11 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from heedful.config import ModelConfig
+from heedful.data.tokens import PAD
 from heedful.models.cache import DecoderCache, KeysValues
 from heedful.models.protocol import EncoderDecoder
 from heedful.ops.attention import fused_attention
 from heedful.ops.dropout import fast_dropout
-from heedful.tokens import PAD
 
 LEARNED_POSITIONS = 256  # Any later position shares the last one.
 

@@ -1,1 +1,1 @@
-"""Test the paper's claims: experiments in a `lab`, a verdict on each claim, and a report."""
+"""Test the paper's claims: experiments in a `store`, a verdict on each claim, and a report."""

@@ -7,7 +7,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 from markupsafe import Markup, escape
 
-from heedful.atomic import write_whole
+from heedful.runs.safe_writes import write_whole
 
 
 def write_reports(folder: Path, results: dict[str, Any]) -> None:

@@ -10,20 +10,20 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from heedful.atomic import holds_nothing, locked, write_whole
 from heedful.backend import Backend
 from heedful.config import Runtime
-from heedful.corpus import CorpusUnavailable, read_corpus
-from heedful.corpus.download import supplied
+from heedful.data.datasets.download import CorpusUnavailable, supplied
+from heedful.data.reading import read_corpus
 from heedful.errors import HeedfulError, log, one_of
 from heedful.reproduce import ablations, claims, experiments
 from heedful.reproduce.evidence import Evidence
-from heedful.reproduce.lab import BUDGETS, Lab
 from heedful.reproduce.report import write_reports
-from heedful.run import BUNDLED
+from heedful.reproduce.store import BUDGETS, ExperimentStore
+from heedful.runs.folder import BUNDLED
+from heedful.runs.safe_writes import holds_nothing, locked, write_whole
 from heedful.views.charts import picture
 
-Gatherer = Callable[[Lab, Evidence], None]
+Gatherer = Callable[[ExperimentStore, Evidence], None]
 FORMAT = "heedful reproduce 1"
 _QUICK: dict[str, Gatherer] = {
     "bleu": claims.bleu,
@@ -64,15 +64,15 @@ def reproduce(folder: Path, budget: str, only: Sequence[str], runtime: Runtime, 
         save, gatherers = partial(_save, folder, results), _claims(results["budget"])
         save()
         setting = {key: results[key] for key in ("corpus", "talks", "gpu")}
-        lab = Lab(folder, BUDGETS[results["budget"]], runtime, results["experiments"], save, **setting)
-        lab.running = not redraw
-        results["bundled"] = {"translations": [], "pictures": []} | lab.measure(experiments.showing, run=BUNDLED)
+        store = ExperimentStore(folder, BUDGETS[results["budget"]], runtime, results["experiments"], save, **setting)
+        store.running = not redraw
+        results["bundled"] = {"translations": [], "pictures": []} | store.measure(experiments.showing, run=BUNDLED)
         for name in [] if redraw else only or gatherers:
-            gatherers[name](lab, Evidence())
+            gatherers[name](store, Evidence())
         # Judged only now, since an experiment that ran for a later claim may bear on an earlier one.
-        lab.running = False
-        results["claims"] = [_judged(name, gather, lab) for name, gather in gatherers.items()]
-        entries = {name: lab.stored[name] for name in sorted(set(lab.used) & lab.stored.keys())}
+        store.running = False
+        results["claims"] = [_judged(name, gather, store) for name, gather in gatherers.items()]
+        entries = {name: store.stored[name] for name in sorted(set(store.used) & store.stored.keys())}
         results["machines"] = sorted({entry["machine"] for entry in entries.values()})
         results["failed"] = {name: entry["error"] for name, entry in entries.items() if "error" in entry}
         save()
@@ -115,27 +115,27 @@ def _data() -> dict[str, str]:
     return {"corpus": "multi30k", "data": credit}
 
 
-def _judged(name: str, gather: Gatherer, lab: Lab) -> dict[str, Any]:
-    before, evidence = len(lab.used), Evidence()
-    gather(lab, evidence)
-    used = set(lab.used[before:])
+def _judged(name: str, gather: Gatherer, store: ExperimentStore) -> dict[str, Any]:
+    before, evidence = len(store.used), Evidence()
+    gather(store, evidence)
+    used = set(store.used[before:])
     figures = {f"{name}-{number}.png": charts for number, charts in enumerate(evidence.charts, 1)}
-    missing = sorted({each for each in used if "result" not in lab.stored.get(each, {})})
+    missing = sorted({each for each in used if "result" not in store.stored.get(each, {})})
     if len(missing) == len(used):
         evidence, figures = Evidence(), {}
-    (lab.folder / "figures").mkdir(exist_ok=True)
+    (store.folder / "figures").mkdir(exist_ok=True)
     for file, charts in figures.items():
-        write_whole(lab.folder / "figures" / file, picture(charts))
-    failed = [f"Failed: `{each}`." for each in missing if each in lab.stored]
+        write_whole(store.folder / "figures" / file, picture(charts))
+    failed = [f"Failed: `{each}`." for each in missing if each in store.stored]
     waiting = [f"Not run yet: {len(missing) - len(failed)} experiment(s)."] * (len(missing) > len(failed))
-    if len({lab.stored[each]["machine"] for each in used & lab.stored.keys()}) > 1:
+    if len({store.stored[each]["machine"] for each in used & store.stored.keys()}) > 1:
         evidence.notes.append("These runs were not all on one machine and setting, so their times may not compare.")
     return {
         "name": name,
         **tomllib.loads((files("heedful.reproduce") / "claims.toml").read_text("utf-8"))[name],
         "verdict": evidence.verdict,
         "unfinished": bool(waiting),
-        "synthetic": lab.corpus == "grammar" and name != "transformer-xl",
+        "synthetic": store.corpus == "grammar" and name != "transformer-xl",
         "checks": [check.row() for check in evidence.checks],
         "tables": [table for table in evidence.tables if len(table) > 1],
         "pictures": [*figures, *evidence.pictures],

@@ -1,4 +1,4 @@
-"""From a course and a recipe to a finished run: start it, resume it, or find it done."""
+"""From a task_data and a recipe to a finished run: start it, resume it, or find it done."""
 
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -8,14 +8,14 @@ import torch
 
 from heedful.backend import Backend
 from heedful.config import Config
+from heedful.data.vocabulary import Vocabulary
 from heedful.errors import HeedfulError, log
 from heedful.models.build import build_model, count_parameters
-from heedful.run import KINDS, Checkpoint, Description, Run
-from heedful.trained import Trained
+from heedful.runs.folder import KINDS, Checkpoint, Description, Run
+from heedful.runs.loaded import LoadedModel
 from heedful.training.loop import Trainer
-from heedful.training.task import Course, Task
+from heedful.training.task import Task, TaskData
 from heedful.training.workers import start_workers
-from heedful.vocabulary import Vocabulary
 
 
 class _Start(NamedTuple):
@@ -26,7 +26,7 @@ class _Start(NamedTuple):
 
 @dataclass(frozen=True)
 class Job:
-    course: Course
+    task_data: TaskData
     config: Config
     request: str  # The preset and the changes as they were asked for.
     run: Run
@@ -34,7 +34,7 @@ class Job:
 
     def train(self) -> Task[Any] | None:
         """The trained task, or None if the run was already finished or another process leads."""
-        description = self.course.describe(self.config)
+        description = self.task_data.describe(self.config)
         description.inputs["request"] = self.request
         with start_workers(self.backend) as workers, ExitStack() as folder:
             start: _Start | HeedfulError | None = None
@@ -76,13 +76,13 @@ class Job:
                 checkpoint = self.run.checkpoint()
                 log.warning("Resuming %s from step %d.", self.run.folder, checkpoint.progress["step"])
                 return _Start(config, vocabulary.serialised, checkpoint)
-        return _Start(config, self.course.vocabulary(config).serialised)
+        return _Start(config, self.task_data.vocabulary(config).serialised)
 
     def _refuse_differences(self, stored: Description, asked: Description) -> None:
         if stored.kind != asked.kind:
             raise HeedfulError(f"{self.run.folder} holds {KINDS[stored.kind].what}. Choose another --out.")
         before, now = (each.config.settings() | {"--pair": "-".join(each.pair)} for each in (stored, asked))
-        del now["train.pass_tokens"]  # The mend for running out of memory must not cost the run.
+        del now["train.micro_batch_tokens"]  # The mend for running out of memory must not cost the run.
         differences = [f"{key} was {before[key]} and is now {now[key]}" for key in now if before[key] != now[key]]
         for key, label in (("corpus", "the corpus"), ("dev", "the validation set"), ("init", "--init")):
             if stored.inputs.get(f"{key}_digest") != asked.inputs.get(f"{key}_digest"):
@@ -97,7 +97,7 @@ class Job:
     def _task(self, description: Description, vocabulary: Vocabulary, backend: Backend) -> Task[Any]:
         torch.manual_seed(description.config.train.seed)
         model = build_model(description.config.model, len(vocabulary)).to(backend.device)
-        task = self.course.task(Trained(model, vocabulary, description, backend))
+        task = self.task_data.task(LoadedModel(model, vocabulary, description, backend))
         shape = f"{len(vocabulary):,} pieces, {count_parameters(model):,} parameters"
         log.info("Training on %s: %s; %s; %s.", description.inputs["corpus"], task.summary, shape, backend)
         return task

@@ -11,14 +11,14 @@ import torch
 from torch import Tensor
 
 from heedful.config import Config
-from heedful.corpus import read_text
+from heedful.data.lines import read_text
+from heedful.data.vocabulary import Vocabulary
 from heedful.errors import HeedfulError
-from heedful.language_model import LanguageModel
+from heedful.inference.language_model import LanguageModel
 from heedful.ops.loss import fused_loss
-from heedful.run import Description
-from heedful.trained import Trained
-from heedful.training.task import Course, Task, Update, fingerprint
-from heedful.vocabulary import Vocabulary
+from heedful.runs.folder import Description
+from heedful.runs.loaded import LoadedModel
+from heedful.training.task import Task, TaskData, Update, fingerprint
 
 _SEGMENTS_IN_A_ROW = 4  # At least. Memory begins anew in each row, so an update needs nothing from the one before.
 _FEWEST_CHARACTERS, _MOST_VALIDATED = 100, 2**17
@@ -50,7 +50,7 @@ class NextCharacter(Task[Tensor]):
             groups = order.split(max(1, self.recipe.batch_tokens // length))
             for index in range(first_batch if epoch == first_epoch else 0, len(groups)):
                 batch = rows[groups[index]]
-                passes = workers * math.ceil(len(batch) * length / self.recipe.pass_tokens / workers)
+                passes = workers * math.ceil(len(batch) * length / self.recipe.micro_batch_tokens / workers)
                 parts = list(batch.tensor_split(min(passes, len(batch))))
                 yield Update(parts, len(batch) * length, epoch + index / len(groups), (epoch, index + 1))
 
@@ -60,7 +60,7 @@ class NextCharacter(Task[Tensor]):
 
 
 @dataclass(frozen=True)
-class RunningText(Course):
+class RunningText(TaskData):
     names: tuple[str, str]
     text: str
     dev: str
@@ -83,5 +83,5 @@ class RunningText(Course):
     def vocabulary(self, config: Config) -> Vocabulary:
         return Vocabulary.of_characters(self.text, config.vocab.size)
 
-    def task(self, untrained: Trained) -> NextCharacter:
+    def task(self, untrained: LoadedModel) -> NextCharacter:
         return NextCharacter(LanguageModel.of(untrained), self.text, self.dev)

@@ -14,7 +14,7 @@ import torch
 
 from heedful.config import Config
 from heedful.errors import HeedfulError, log
-from heedful.run import Checkpoint, Run
+from heedful.runs.folder import Checkpoint, Run
 from heedful.training.display import display
 from heedful.training.optimiser import Optimiser
 from heedful.training.schedule import checkpoints_due, rate_factor

@@ -61,7 +61,7 @@ class Optimiser:
             for other in others:
                 gradient += other
             if group.matrix:
-                self._muon(weights, gradient, mean, factor * self.recipe.muon_rate)
+                self._muon(weights, gradient, mean, factor * self.recipe.muon_learning_rate)
             else:
                 self._adam(weights, gradient, mean, variance, number, factor * self.adam_peak, group.decays)
 

@@ -8,17 +8,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from heedful.batch import group_by_length
 from heedful.config import Config
-from heedful.corpus import is_blank, read_lines
-from heedful.corpus.limits import MAX_PAIRS, count_filled, survey_lines
+from heedful.data.batches import group_by_length
+from heedful.data.limits import MAX_PAIRS, count_filled, survey_lines
+from heedful.data.lines import is_blank, read_lines
+from heedful.data.tokens import END, MASK, MAX_PIECES, PAD, Sentences
+from heedful.data.vocabulary import Vocabulary
 from heedful.errors import HeedfulError, log
-from heedful.run import Description
-from heedful.tokens import END, MASK, MAX_PIECES, PAD, Sentences
-from heedful.trained import Trained
+from heedful.runs.folder import Description
+from heedful.runs.loaded import LoadedModel
 from heedful.training.sentences import Pairs, SentenceTask
-from heedful.training.task import Course, fingerprint
-from heedful.vocabulary import Vocabulary
+from heedful.training.task import TaskData, fingerprint
 
 CHOSEN, MASKED, REPLACED = 0.15, 0.8, 0.1  # Of the chosen pieces, the last tenth stay as they are.
 _FEWEST_LINES, _MOST_HELD_OUT = 20, 1_000
@@ -34,7 +34,7 @@ def corrupt(text: Sentences, pieces: int, generator: np.random.Generator) -> Pai
 
 
 class Masking(SentenceTask):
-    def __init__(self, untrained: Trained, text: Sentences, dev: Sentences) -> None:
+    def __init__(self, untrained: LoadedModel, text: Sentences, dev: Sentences) -> None:
         super().__init__(untrained)
         self.text, self.pieces = text, len(untrained.vocabulary)
         # Enough copies, each masked in its own way, that even one short sentence has something to predict.
@@ -57,14 +57,14 @@ class Masking(SentenceTask):
         batches = [
             (shown.select(rows), answers.select(rows))
             for shown, answers in self.dev
-            for rows in group_by_length(shown.lengths, shown.lengths, self.recipe.pass_tokens)
+            for rows in group_by_length(shown.lengths, shown.lengths, self.recipe.micro_batch_tokens)
         ]
         total = sum(self(batch)[1].item() for batch in batches)
         return {"dev_nll": total / sum(self.predicted(answers) for _, answers in batches)}
 
 
 @dataclass(frozen=True)
-class Pretraining(Course):
+class Pretraining(TaskData):
     name: str
     lines: list[str]
 
@@ -85,7 +85,7 @@ class Pretraining(Course):
     def vocabulary(self, config: Config) -> Vocabulary:
         return Vocabulary.learn([self.lines], config.vocab.size)
 
-    def task(self, untrained: Trained) -> Masking:
+    def task(self, untrained: LoadedModel) -> Masking:
         text = untrained.vocabulary.encode_all(self.lines)
         kept = np.flatnonzero(text.lengths <= MAX_PIECES).tolist()
         distinct = list(dict.fromkeys(self.lines[row] for row in kept))

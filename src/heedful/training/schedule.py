@@ -25,7 +25,7 @@ def peak_rate(config: Config) -> float:
     warmup_steps = max(config.train.warmup_steps, 1)
     if config.train.schedule == "paper":
         return paper_rate(warmup_steps, config.model.d_model, warmup_steps)
-    return config.train.adam_rate
+    return config.train.learning_rate
 
 
 def checkpoints_due(config: Config, used: float) -> int:

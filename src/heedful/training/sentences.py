@@ -8,9 +8,9 @@ from itertools import count
 import numpy as np
 from torch import Tensor
 
-from heedful.batch import group_by_length, split_rows
+from heedful.data.batches import group_by_length, split_rows
+from heedful.data.tokens import PAD, Sentences
 from heedful.ops.loss import fused_loss
-from heedful.tokens import PAD, Sentences
 from heedful.training.task import Task, Update
 
 Pairs = tuple[Sentences, Sentences]  # What the model reads, and what it should predict.
@@ -37,7 +37,7 @@ class SentenceTask(Task[Pairs]):
             for index in range(first_batch if epoch == first_epoch else 0, len(groups)):
                 rows = groups[order[index]]
                 size = int(targets.lengths[rows].sum()) + len(rows)
-                passes = workers * math.ceil(size / self.recipe.pass_tokens / workers)
+                passes = workers * math.ceil(size / self.recipe.micro_batch_tokens / workers)
                 # Rows are in order of length, so a pass of neighbours has less padding than the whole.
                 data = [(sources.select(part), targets.select(part)) for part in split_rows(rows, passes)]
                 if tokens := self.predicted(targets.select(rows)):

@@ -8,9 +8,9 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from torch import Tensor, nn
 
 from heedful.config import Config
-from heedful.run import Description
-from heedful.trained import Trained
-from heedful.vocabulary import Vocabulary
+from heedful.data.vocabulary import Vocabulary
+from heedful.runs.folder import Description
+from heedful.runs.loaded import LoadedModel
 
 Pass = TypeVar("Pass")
 
@@ -27,7 +27,7 @@ class Update(NamedTuple, Generic[Pass]):
 class Task(nn.Module, ABC, Generic[Pass]):
     summary: str  # What it trains on, for the user.
 
-    def __init__(self, trained: Trained) -> None:
+    def __init__(self, trained: LoadedModel) -> None:
         super().__init__()
         self.trained, self.model, self.recipe = trained, trained.model, trained.config.train
         self.dropouts, self.noise = [module for module in self.modules() if isinstance(module, nn.Dropout)], 1.0
@@ -50,7 +50,7 @@ class Task(nn.Module, ABC, Generic[Pass]):
         """Scores on at most about this many held-out tokens, by their names in the metrics."""
 
 
-class Course(ABC):
+class TaskData(ABC):
     """Text to learn from. It makes a vocabulary, and then a task for a model with that vocabulary."""
 
     @abstractmethod
@@ -60,7 +60,7 @@ class Course(ABC):
     def vocabulary(self, config: Config) -> Vocabulary: ...
 
     @abstractmethod
-    def task(self, untrained: Trained) -> Task[Any]: ...
+    def task(self, untrained: LoadedModel) -> Task[Any]: ...
 
 
 def fingerprint(role: str, name: str, texts: Iterable[str]) -> dict[str, str]:

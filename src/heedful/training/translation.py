@@ -12,19 +12,20 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from heedful.batch import Batch
 from heedful.config import Config, override
-from heedful.corpus import Corpus, TrainingData
+from heedful.config.presets import FINE_TUNING, preset_settings
+from heedful.data.batches import Batch
+from heedful.data.corpus import Corpus
+from heedful.data.reading import TrainingData
+from heedful.data.tokens import MAX_PIECES, PAD, SPARE_PIECES, Sentences, within_limit
+from heedful.data.vocabulary import Vocabulary, normalise
 from heedful.errors import HeedfulError, log
-from heedful.metrics import Scorer
-from heedful.presets import FINE_TUNING, preset_settings
-from heedful.run import Description
-from heedful.tokens import MAX_PIECES, PAD, SPARE_PIECES, Sentences, within_limit
-from heedful.trained import Trained
+from heedful.inference.metrics import Scorer
+from heedful.inference.translator import Translator
+from heedful.runs.folder import Description
+from heedful.runs.loaded import LoadedModel
 from heedful.training.sentences import Pairs, SentenceTask
-from heedful.training.task import Course, fingerprint
-from heedful.translator import Translator
-from heedful.vocabulary import Vocabulary, normalise
+from heedful.training.task import TaskData, fingerprint
 
 _FEWEST_VALIDATED, _MOST_VALIDATED = 16, 1_024  # Pairs.
 _SHORTEST_LIMIT = 64  # Sentences up to this many pieces are never cut, however short the corpus's were.
@@ -45,17 +46,17 @@ class Translation(SentenceTask):
     def forward(self, data: Pairs) -> tuple[Tensor, Tensor]:
         batch = Batch.of(*data, self.trained.backend.device)
         # Agreement doubles the work, so it waits for the full dropout.
-        if self.noise < 1 or not (self.recipe.agreement and self.trained.config.model.dropout):
+        if self.noise < 1 or not (self.recipe.r_drop and self.trained.config.model.dropout):
             return self.losses(self.model(batch.source, batch.target_in), batch.target_out)
         twice = self.model(batch.source.repeat(2, 1), batch.target_in.repeat(2, 1))
         side_by_side = torch.stack(twice.chunk(2), dim=2).flatten(1, 2)
-        loss, nll = self.losses(side_by_side, batch.target_out.repeat_interleave(2, dim=1), self.recipe.agreement)
+        loss, nll = self.losses(side_by_side, batch.target_out.repeat_interleave(2, dim=1), self.recipe.r_drop)
         return loss / 2, nll / 2
 
     def epoch(self, number: int, generator: np.random.Generator) -> Pairs:
-        if not (rate := self.recipe.split_pieces * self.recipe.ramp(number)):
+        if not (rate := self.recipe.bpe_dropout * self.recipe.ramp(number)):
             return self.pairs
-        sources, targets = (split_pieces(side, self.trained.vocabulary.halves, rate, generator) for side in self.pairs)
+        sources, targets = (bpe_dropout(side, self.trained.vocabulary.halves, rate, generator) for side in self.pairs)
         return sources, targets
 
     def predicted(self, targets: Sentences) -> int:
@@ -66,7 +67,7 @@ class Translation(SentenceTask):
         wanted = max(_FEWEST_VALIDATED, min(tokens / (self.pairs[1].lengths.mean() + 1), _MOST_VALIDATED))
         dev = self.dev.select(range(0, len(self.dev), math.ceil(len(self.dev) / wanted)))
         translator = replace(self.trained, backend=replace(self.trained.backend, bf16=False))
-        longest, batch_tokens = translator.description.longest_source, self.recipe.pass_tokens
+        longest, batch_tokens = translator.description.longest_source, self.recipe.micro_batch_tokens
         sources = [translator.vocabulary.encode(normalise(line))[:longest] for line in dev.sources]
         translations = [translator.text(best[0]) for best in translator.search(sources, 1, batch_tokens=batch_tokens)]
         bleu = Scorer(dev.targets, dev.pair[1], dev.tokenised).bleu(translations)
@@ -74,9 +75,9 @@ class Translation(SentenceTask):
 
 
 @dataclass(frozen=True)
-class ParallelText(Course):
+class ParallelText(TaskData):
     data: TrainingData
-    init: Trained | None = None
+    init: LoadedModel | None = None
 
     def describe(self, config: Config) -> Description:
         inputs: dict[str, str] = {}
@@ -92,7 +93,7 @@ class ParallelText(Course):
         sides = [self.data.train.sources, self.data.train.targets]
         return self.init.vocabulary if self.init else Vocabulary.learn(sides, config.vocab.size)
 
-    def task(self, untrained: Trained) -> Translation:
+    def task(self, untrained: LoadedModel) -> Translation:
         sources, targets = pairs = self._encoded(untrained.vocabulary)
         longest = max(int(sources.lengths.max()), _SHORTEST_LIMIT)
         ratio = max(float(np.quantile((targets.lengths - SPARE_PIECES) / sources.lengths, 0.99)), 2.0)
@@ -116,7 +117,7 @@ class ParallelText(Course):
         return sources.select(kept), targets.select(kept)
 
 
-def resolve_config(preset: str, changes: Mapping[str, object], init: Trained | None) -> Config:
+def resolve_config(preset: str, changes: Mapping[str, object], init: LoadedModel | None) -> Config:
     """A model that goes on from another keeps its shape and vocabulary."""
     if init and init.description.kind == "language":
         raise HeedfulError("--init names a language model. Give a translator, or an encoder from `heedful pretrain`.")
@@ -138,7 +139,7 @@ def resolve_config(preset: str, changes: Mapping[str, object], init: Trained | N
     return config
 
 
-def split_pieces(text: Sentences, halves: NDArray[np.int32], rate: float, generator: np.random.Generator) -> Sentences:
+def bpe_dropout(text: Sentences, halves: NDArray[np.int32], rate: float, generator: np.random.Generator) -> Sentences:
     """Undo each piece's last merge with probability `rate`: a cheap form of BPE-dropout (Provilkov et al., 2020)."""
     split = np.flatnonzero((generator.random(len(text.ids), np.float32) < rate) & (halves[text.ids, 0] != PAD))
     ids = np.insert(text.ids, split + 1, halves[text.ids[split], 1])

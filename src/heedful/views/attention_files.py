@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from heedful.attention_maps import KINDS, AttentionMaps, Head
+from heedful.attention.maps import KINDS, AttentionMaps, Head
 from heedful.errors import HeedfulError, one_of
 from heedful.models.transformer import sinusoidal_positions
 from heedful.views.explorer import explorer_html

@@ -9,7 +9,7 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from numpy.typing import NDArray
 
-from heedful.attention_maps import MAX_SHOWN, AttentionMaps, Kind
+from heedful.attention.maps import MAX_SHOWN, AttentionMaps, Kind
 from heedful.errors import HeedfulError
 from heedful.views.labels import AXES, SIGNATURE, TITLES, Roles, kinds_of, role_of, sides
 

@@ -8,8 +8,8 @@ import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
 from numpy.typing import NDArray
 
-from heedful.analysis.words import merge_pieces
-from heedful.attention_maps import AttentionMaps, Head, Kind
+from heedful.attention.maps import AttentionMaps, Head, Kind
+from heedful.attention.words import merge_pieces
 from heedful.errors import HeedfulError
 from heedful.views.labels import AXES, TITLES, Roles, kinds_of, role_of, sides, visible
 from heedful.views.sheet import MARGIN, MUTED, Sheet, wrap

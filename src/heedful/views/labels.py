@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from heedful.attention_maps import KINDS, NO_WORD, AttentionMaps, Kind
+from heedful.attention.maps import KINDS, NO_WORD, AttentionMaps, Kind
 
 Roles = Mapping[Kind, list[list[str]]]  # [layer][head] -> what the head was measured to do.
 

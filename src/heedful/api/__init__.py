@@ -1,0 +1,6 @@
+"""The public Python API. `docs/translating.md` describes it."""
+
+from heedful.api.model import Attention, Model, load
+from heedful.api.training import pretrain, train, train_language_model
+
+__all__ = ["Attention", "Model", "load", "pretrain", "train", "train_language_model"]

@@ -1,0 +1,120 @@
+"""What can be said of a head without trees: how sharp it is, where it usually looks, and how unlike the others."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from heedful.attention.corpus_weights import Text, kinds_of, watch
+from heedful.attention.maps import WORDS_AND_PUNCTUATION, Kind
+from heedful.attention.words import Flags, Floats, merge_pieces
+from heedful.data.tokens import MAX_PIECES
+from heedful.errors import HeedfulError
+from heedful.inference.translator import Translator
+
+NEAR = 2  # Cross-attention within this many pieces of the diagonal is on it.
+_ON_THE_MARK = 2**30  # In place of an offset.
+
+
+@dataclass(frozen=True)
+class Profile:
+    head: tuple[int, int]  # Layer and head.
+    entropy: float  # Nats, the mean over queries.
+    offset: int  # The commonest step, in words, from a word to the one that it weights most.
+    offset_share: float  # How often that is so, among the words that have a word at that offset.
+    diagonal: float  # The share of the weight that is on the diagonal.
+    mark: float  # The share of the weight that is on the start or end mark.
+    distance: float  # The mean Jensen–Shannon divergence from the other heads of its kind, from 0 to 1.
+
+
+class Map(NamedTuple):
+    """One sentence's weights. Every row is a piece of text, and the last column is the start or end mark."""
+
+    weights: Floats  # [layer, head, query, key + 1]
+    queries: Flags  # [word, query]
+    keys: Flags  # [word, key]
+
+
+def profile_heads(translator: Translator, sources: Sequence[str], targets: Sequence[str]) -> dict[Kind, list[Profile]]:
+    """The decoder reads the targets. Pairs that have an empty side or are over the limit are left out."""
+    read, written = (
+        [Text.of(translator.vocabulary, line, WORDS_AND_PUNCTUATION) for line in side] for side in (sources, targets)
+    )
+    totals = {kind: Totals(kind) for kind in kinds_of(translator)}
+    for index, weights in watch(translator, read, written, list(totals)):
+        for kind, total in totals.items():
+            total.add(_map(kind, weights[kind], read[index].members(), written[index].members()))
+    if not all(total.rows for total in totals.values()):
+        raise HeedfulError(f"Every pair is empty on one side or over {MAX_PIECES:,} pieces. Give one sentence a line.")
+    return {kind: total.profiles() for kind, total in totals.items()}
+
+
+def _map(kind: Kind, weights: Floats, source: Flags, target: Flags) -> Map:
+    if kind == "decoder":
+        return Map(np.roll(weights[:, :, 1:], -1, axis=-1), target, target)
+    # A row of cross-attention stands for the piece that its step writes, so there too the mark's row is the last.
+    return Map(weights[:, :, :-1], source if kind == "encoder" else target, source)
+
+
+class Totals:
+    """Running sums over the sentences, for the heads of one kind."""
+
+    def __init__(self, kind: Kind) -> None:
+        self._cross = kind == "cross"
+        self.rows = 0
+        self._sums: list[NDArray[np.float64]] = []  # For each sentence, [measure, layer, head].
+        self._offsets: list[NDArray[np.int64]] = []  # For each sentence, [layer, head, word].
+        self._key_words: list[int] = []
+
+    def add(self, seen: Map) -> None:
+        weights = seen.weights
+        on_diagonal = weights[..., :-1] * self._diagonal(weights.shape[2], weights.shape[3] - 1)
+        by_query = np.stack([_entropy(weights), on_diagonal.sum(-1), weights[..., -1], _distance(weights)])
+        self.rows += weights.shape[2]
+        self._sums.append(by_query.sum(-1, dtype=np.float64))
+        self._offsets.append(self._word_offsets(seen))
+        self._key_words.append(len(seen.keys))
+
+    def profiles(self) -> list[Profile]:
+        means, offsets = np.sum(self._sums, axis=0) / self.rows, np.concatenate(self._offsets, axis=-1)
+        profiles = []
+        for layer, head in np.ndindex(offsets.shape[:2]):
+            counts = Counter(offsets[layer, head].tolist())
+            del counts[_ON_THE_MARK]
+            offset, count = counts.most_common(1)[0] if counts else (0, 0)
+            entropy, diagonal, mark, distance = means[:, layer, head].tolist()
+            share = count / self._words_with_a_key_at(offset)
+            profiles.append(Profile((layer, head), entropy, offset, share, diagonal, mark, distance))
+        return profiles
+
+    def _diagonal(self, queries: int, keys: int) -> Flags:
+        centres = (np.arange(queries) + 0.5) * keys / queries - 0.5
+        return np.abs(np.arange(keys) - centres.round()[:, None]) <= (NEAR if self._cross else 0)
+
+    def _word_offsets(self, seen: Map) -> NDArray[np.int64]:
+        pieces, mark = seen.weights[..., :-1], seen.weights[..., -1:]
+        if not self._cross:
+            # Or a head that always looks one piece back would seem to look at the word itself, in long words.
+            pieces = pieces * (~(seen.keys.T @ seen.keys) | np.eye(pieces.shape[-1], dtype=bool))
+        words = merge_pieces(pieces, seen.queries, seen.keys)
+        on_mark = merge_pieces(mark, seen.queries, np.ones((1, 1), dtype=bool))[..., 0] > words.max(-1)
+        return np.where(on_mark, _ON_THE_MARK, words.argmax(-1) - np.arange(len(seen.queries)))
+
+    def _words_with_a_key_at(self, offset: int) -> int:
+        sizes = zip((offsets.shape[-1] for offsets in self._offsets), self._key_words, strict=True)
+        return sum(len(range(max(0, -offset), min(queries, keys - offset))) for queries, keys in sizes)
+
+
+def _entropy(weights: Floats) -> Floats:
+    return np.asarray(-(weights * np.log(weights.clip(1e-30))).sum(-1))
+
+
+def _distance(weights: Floats) -> Floats:
+    """[layer, head, query], in bits."""
+    heads = weights.reshape(-1, *weights.shape[2:])
+    own = _entropy(heads)
+    summed = [(_entropy((head + heads) / 2) - (own[index] + own) / 2).sum(0) for index, head in enumerate(heads)]
+    return np.asarray(np.reshape(summed, weights.shape[:3]).clip(0) / max(len(heads) - 1, 1) / np.log(2))

@@ -1,0 +1,1 @@
+"""From files to pairs of sentences, and from pairs to batches of token ids."""

@@ -1,0 +1,1 @@
+"""The health report: faults in a corpus that would spoil training."""

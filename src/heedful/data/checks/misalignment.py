@@ -1,0 +1,93 @@
+"""Where two sides fall out of step, from lengths alone: long sentences have long translations (Gale and Church)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+
+_NEAR_OFFSETS = range(-8, 9)
+_MOST_BLOCKS = 20_000
+# Costs are in units of the usual difference in length between a sentence and an unrelated one.
+_COST_OF_A_SLIP, _COST_OF_A_LINE_OUT_OF_STEP, _MOST_COST_OF_A_LINE = 10.0, 0.25, 2.5
+
+
+@dataclass(frozen=True)
+class Misalignment:
+    index: int
+    offset: int  # From `index` on, source i goes with target i + offset. At 0, the sides are back in step.
+
+
+def find_misalignments(sources: Sequence[str], targets: Sequence[str]) -> list[Misalignment]:
+    """The cheapest way through the offsets, with a price for each change. A slip needs some 30 lines to show."""
+    if not sources or not targets:
+        return []
+    lengths = _Lengths(sources, targets)
+    offsets = sorted({*_NEAR_OFFSETS, len(targets) - len(sources)}, key=abs)
+    block = 1 + len(sources) // _MOST_BLOCKS
+    starts = np.arange(0, len(sources), block)
+    costs = [np.add.reduceat(lengths.costs(by) + _COST_OF_A_LINE_OUT_OF_STEP * bool(by), starts) for by in offsets]
+    path = [offsets[state] for state in _cheapest_path(np.stack(costs, axis=1))]
+    slips = []
+    for start, before, after in zip(starts.tolist(), [0, *path], path, strict=False):
+        if before != after:
+            reach = 2 * block + 10 + abs(after - before)
+            slips.append(Misalignment(lengths.best_cut(before, after, max(start - reach, 0), start + reach), after))
+    return slips
+
+
+def first_slip(sources: Sequence[str], targets: Sequence[str]) -> int:
+    """For sides of unequal length, which must slip somewhere: the likeliest index."""
+    if not sources or not targets:
+        return 0
+    if slips := find_misalignments(sources, targets):
+        return slips[0].index
+    return _Lengths(sources, targets).best_cut(0, len(targets) - len(sources), 0, len(sources))
+
+
+def _log_lengths(texts: Sequence[str]) -> Floats:
+    """Relative to the side's usual length, since Chinese needs a third as many characters as English."""
+    lengths = np.fromiter(map(len, texts), dtype=np.float64, count=len(texts))
+    usual = lengths.mean() or 1.0
+    return np.log(lengths / usual + 0.1)
+
+
+class _Lengths:
+    def __init__(self, sources: Sequence[str], targets: Sequence[str]) -> None:
+        self.sources, self.targets = _log_lengths(sources), _log_lengths(targets)
+        unrelated = np.random.default_rng(0).choice(self.targets, len(sources))
+        self.unit = max(float(np.abs(self.sources - unrelated).mean()), 0.05)
+
+    def costs(self, offset: int, start: int = 0, stop: int | None = None) -> Floats:
+        """How badly each source fits the target `offset` lines after it. Having none is as bad as an unrelated one."""
+        sources = self.sources[start:stop]
+        partners = np.arange(len(sources)) + start + offset
+        costs = np.abs(sources - self.targets.take(partners, mode="clip")) / self.unit
+        return np.where((partners >= 0) & (partners < len(self.targets)), costs.clip(max=_MOST_COST_OF_A_LINE), 1.0)
+
+    def best_cut(self, before: int, after: int, start: int, stop: int) -> int:
+        """The first index at which `after` suits better than `before`; of equals, the last."""
+        lost = max(before - after, 0)  # Sources that have no target belong to neither offset.
+        early = np.append(0.0, self.costs(before, start, stop).cumsum())
+        late = np.append(self.costs(after, start, stop)[::-1].cumsum()[::-1], 0.0)
+        totals = (early[: len(early) - lost] + late[lost:] if lost < len(early) else early[:1]).round(6)
+        return start + len(totals) - 1 - int(totals[::-1].argmin())
+
+
+def _cheapest_path(costs: Floats) -> list[int]:
+    """Viterbi over [block, offset], from the first offset."""
+    totals = np.full(costs.shape[1], np.inf)
+    totals[0] = 0.0
+    came_from = np.empty(costs.shape, dtype=np.int8)
+    states = np.arange(costs.shape[1])
+    for block, cost in enumerate(costs):
+        best = totals.argmin()
+        by_slipping = totals[best] + _COST_OF_A_SLIP
+        came_from[block] = np.where(totals <= by_slipping, states, best)
+        totals = np.minimum(totals, by_slipping) + cost
+    path = [int(totals.argmin())]
+    for step in came_from[:0:-1]:
+        path.append(int(step[path[-1]]))
+    return path[::-1]

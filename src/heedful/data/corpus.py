@@ -1,0 +1,57 @@
+"""Pairs of sentences in memory."""
+
+from array import array
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from heedful.data.languages import Pair
+from heedful.data.limits import check_count
+from heedful.data.lines import is_blank
+
+Row = tuple[int, str, str]  # What every reader yields: the line at which a pair starts, its source and its target.
+
+
+@dataclass(frozen=True)
+class Corpus:
+    name: str
+    pair: Pair
+    sources: list[str] = field(repr=False)
+    targets: list[str] = field(repr=False)
+    tokenised: bool = False  # The text is already split into tokens, and is scored as it stands.
+    credit: str = ""  # The makers and the terms of a named corpus.
+    line_numbers: Sequence[int] = field(default=(), repr=False, compare=False)
+    """Where each pair starts in its file, from 1; empty if the pairs were not read from one."""
+    left_out: Mapping[str, int] = field(default_factory=dict, repr=False, compare=False)
+    """How many entries of the file are not among the pairs, by a reason that reads on from 'pairs'."""
+
+    def __len__(self) -> int:
+        return len(self.sources)
+
+    def line_number(self, index: int) -> int:
+        return self.line_numbers[index] if self.line_numbers else index + 1
+
+    def select(self, indices: Sequence[int]) -> "Corpus":
+        return replace(
+            self,
+            sources=[self.sources[index] for index in indices],
+            targets=[self.targets[index] for index in indices],
+            line_numbers=array("q", map(self.line_number, indices)),
+        )
+
+    def has_empty_side(self, index: int) -> bool:
+        return is_blank(self.sources[index]) or is_blank(self.targets[index])
+
+    def without_empty_sides(self) -> "Corpus":
+        return self.select(array("q", (index for index in range(len(self)) if not self.has_empty_side(index))))
+
+
+def collect(name: str, pair: Pair, rows: Iterable[Row]) -> Corpus:
+    sources: list[str] = []
+    targets: list[str] = []
+    line_numbers = array("q")
+    for line_number, source, target in rows:
+        check_count(len(sources) + 1, name)
+        line_numbers.append(line_number)
+        sources.append(source)
+        targets.append(target)
+    return Corpus(name, pair, sources, targets, line_numbers=line_numbers)

@@ -1,0 +1,1 @@
+"""The corpora that are asked for by name. `named.py` lists them."""

@@ -1,0 +1,60 @@
+"""IWSLT 2014 German–English: TED talks, as the makers published them, cased and not tokenised."""
+
+import re
+import tarfile
+import zlib
+from collections.abc import Sequence
+from pathlib import Path, PurePosixPath
+from typing import BinaryIO, cast
+
+from heedful.data.corpus import Corpus
+from heedful.data.datasets.download import Resource, fetch
+from heedful.data.formats.two_files import Side, join, read_side
+from heedful.data.languages import Pair
+from heedful.data.lines import check_size, open_binary
+from heedful.errors import HeedfulError, log
+
+CREDIT = "IWSLT 2014 (TED's translators; WIT3, Cettolo, Girardi and Federico, 2012), CC BY-NC-ND 3.0"
+_TEST_SETS = ("dev2010", "dev2012", "tst2010", "tst2011", "tst2012")
+SPLITS = ("train", "val", "test", *_TEST_SETS)
+
+ARCHIVE = Resource("iwslt14/de-en.tgz", "https://dl.fbaipublicfiles.com/fairseq/data/iwslt14/de-en.tgz", None)
+_VALIDATE_ON_ONE_IN = 23
+_MEMBER = re.compile(r"(?:(train)\.tags|IWSLT\d+\.TEDX?\.(\w+))\.(?:de-en|en-de)\.(de|en)(?:\.xml)?")
+
+
+def read(split: str, pair: Pair) -> Corpus:
+    """By custom every 23rd training pair is for validation, and the five XML sets together are the test set."""
+    archive = fetch(ARCHIVE)
+    if split not in ("train", "val"):
+        parts = _read_parts(archive, _TEST_SETS if split == "test" else [split], pair)
+        sources = [source for part in parts for source in part.sources]
+        return Corpus("iwslt14", pair, sources, [target for part in parts for target in part.targets])
+    [talks] = _read_parts(archive, ["train"], pair)
+    return talks.select([at for at in range(len(talks)) if ((at + 1) % _VALIDATE_ON_ONE_IN == 0) == (split == "val")])
+
+
+def _read_parts(archive: Path, parts: Sequence[str], pair: Pair) -> list[Corpus]:
+    sides = _read_members(archive, parts)
+    missing = [part for part in parts if any((part, language) not in sides for language in pair)]
+    if len(missing) == len(parts):
+        raise HeedfulError(f"{archive} has no {', '.join(missing)} set. Replace it with {ARCHIVE.url}.")
+    if missing:
+        log.warning("%s has no %s set, so scores will not compare with others.", archive, ", ".join(missing))
+    return [join(part, pair, sides[part, pair[0]], sides[part, pair[1]]) for part in parts if part not in missing]
+
+
+def _read_members(archive: Path, parts: Sequence[str]) -> dict[tuple[str, str], Side]:
+    """Read in place: nothing is unpacked, so a member's name cannot lead anywhere."""
+    sides = {}
+    try:
+        with open_binary(archive) as stream, tarfile.open(fileobj=stream, mode="r:") as members:
+            for member in members:
+                check_size(member.offset_data + member.size, str(archive))
+                match = _MEMBER.fullmatch(PurePosixPath(member.name).name)
+                if match and member.isfile() and (part := match[1] or match[2]) in parts:
+                    file = cast(BinaryIO, members.extractfile(member))
+                    sides[part, match[3]] = read_side(file, archive / match[0], None)
+    except (tarfile.TarError, OSError, EOFError, zlib.error) as error:
+        raise HeedfulError(f"Cannot read {archive}: {error}. Replace it with {ARCHIVE.url}.") from None
+    return sides

@@ -1,0 +1,73 @@
+"""From a path or a prefix to the reader for its format."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from heedful.data.corpus import Corpus
+from heedful.data.formats.direction import name_languages
+from heedful.data.formats.json_lines import read_json_lines
+from heedful.data.formats.markup import root_name
+from heedful.data.formats.po import read_po
+from heedful.data.formats.prefixes import find_sides, prefix_of, read_prefix
+from heedful.data.formats.tables import read_table
+from heedful.data.formats.tmx import read_tmx
+from heedful.data.formats.xliff import read_xliff
+from heedful.data.languages import DEFAULT_PAIR, Pair
+from heedful.data.lines import uncompressed
+from heedful.errors import HeedfulError
+
+Reader = Callable[[Path, Pair | None, str | None], Corpus]
+
+_BY_SUFFIX: dict[str, Reader] = {
+    **dict.fromkeys([".tsv", ".tab", ".csv"], read_table),
+    **dict.fromkeys([".jsonl", ".ndjson", ".json"], read_json_lines),
+    **dict.fromkeys([".po", ".pot"], read_po),
+}
+_BY_XML_ROOT: dict[str, Reader] = {"tmx": read_tmx, "xliff": read_xliff}
+_XML_SUFFIXES = (".xml", ".tmx", ".xlf", ".xlf2", "xliff")  # Also .sdlxliff, .mxliff and the like.
+_NOT_TEXT = {
+    **dict.fromkeys([".xlsx", ".xls", ".ods", ".numbers"], "Save the sheet as CSV UTF-8"),
+    **dict.fromkeys([".zip", ".tar", ".tgz", ".7z", ".zst"], "Unpack it, and give the file or the prefix inside"),
+    **dict.fromkeys([".parquet", ".arrow"], "Export it as JSON Lines"),
+    ".mo": "Give the .po file that it was made from",
+}
+
+
+def read_files(spec: str, pair: Pair | None, encoding: str | None) -> Corpus:
+    try:
+        path = Path(spec).expanduser()
+        if path.exists() and not path.is_dir():
+            return name_languages(_reader_for(path, encoding)(path, pair, encoding))
+        if sides := find_sides(path):
+            return name_languages(read_prefix(path, sides, pair, encoding))
+        raise _not_found(path, pair or DEFAULT_PAIR)
+    except OSError as error:
+        raise HeedfulError(f"Cannot read {spec}: {error.strerror}. Check the path.") from None
+
+
+def _reader_for(path: Path, encoding: str | None) -> Reader:
+    suffix = (uncompressed(path).suffix or path.suffix).lower()
+    if suffix in _NOT_TEXT:
+        raise HeedfulError(f"{path} is not a text file. {_NOT_TEXT[suffix]}.")
+    root = root_name(path, encoding) if suffix.endswith(_XML_SUFFIXES) else None
+    if reader := _BY_XML_ROOT.get(root) if root else _BY_SUFFIX.get(suffix):
+        return reader
+    if prefix := prefix_of(path):
+        raise HeedfulError(f"{path} is one side of a corpus. Give the prefix of both files: {prefix}")
+    if root:
+        raise HeedfulError(
+            f"{path} is XML with the root <{root}>, which is neither TMX nor XLIFF. "
+            "For IWSLT's XML, give the prefix of its two files."
+        )
+    return read_table
+
+
+def _not_found(path: Path, pair: Pair) -> HeedfulError:
+    if path.is_dir():
+        prefixes = filter(None, map(prefix_of, sorted(path.iterdir())[:50]))
+        example = next(prefixes, path / "train")
+        return HeedfulError(f"{path} is a folder. Give a file in it, or the prefix of two, as in {example}.")
+    return HeedfulError(
+        f"There is no corpus {path}: it is not the name of one, nor a file, and there are no {path}.{pair[0]} and "
+        f"{path}.{pair[1]}. Check the path."
+    )

@@ -1,0 +1,131 @@
+"""One byte-pair vocabulary for both languages (section 5.1). Any text survives encoding and decoding."""
+
+import io
+import re
+import unicodedata
+from array import array
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import cached_property, lru_cache
+from itertools import chain
+
+import numpy as np
+import sentencepiece
+from numpy.typing import NDArray
+
+from heedful.data.tokens import END, PAD, START, UNKNOWN, Sentences
+
+SPACE_MARK = "▁"
+_SPACES = re.compile(r"[ \t-\r\x1c-\x1e\x85\u2028\u2029]+")  # No-break spaces are text, and stay.
+_FIRST_BYTE = 4  # The 256 byte pieces follow the special marks.
+_FIRST_TEXT_PIECE = _FIRST_BYTE + 256
+_SAMPLE_LINES, _SAMPLE_LINE_LENGTH = 200_000, 1_000
+_WORDS_REMEMBERED = 2**17
+
+
+def normalise(text: str) -> str:
+    """Composed accents and single spaces on one line: the form that a model reads and writes."""
+    return _SPACES.sub(" ", unicodedata.normalize("NFC", text)).strip(" ")
+
+
+class Vocabulary:
+    def __init__(self, serialised: bytes) -> None:
+        self.serialised = serialised
+        self._processor = sentencepiece.SentencePieceProcessor()
+        self._processor.LoadFromSerializedProto(serialised)
+        self.pieces: list[str] = self._processor.id_to_piece(list(range(len(self._processor))))
+        self._bytes = [b""] * _FIRST_BYTE + [bytes([byte]) for byte in range(256)]
+        self._bytes += [piece.replace(SPACE_MARK, " ").encode() for piece in self.pieces[_FIRST_TEXT_PIECE:]]
+
+    @staticmethod
+    def learn(sides: Sequence[Sequence[str]], size: int, algorithm: str = "bpe") -> "Vocabulary":
+        """At most `size` pieces: a small corpus may not fill them."""
+        stride = 1 + sum(map(len, sides)) // _SAMPLE_LINES  # sentencepiece's own sampling is not repeatable.
+        sample = [normalise(line[:_SAMPLE_LINE_LENGTH]) for side in sides for line in side[::stride]]
+        # An alphabet may outnumber the vocabulary. Leave room for merges, and spell the rarest letters in bytes.
+        letters = Counter("".join(sample)).most_common()
+        rare = {ord(letter): " " for letter, _ in letters[(size - _FIRST_TEXT_PIECE) * 3 // 4 :]}
+        model = io.BytesIO()
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=(line.translate(rare) if rare else line for line in sample),
+            model_writer=model,
+            model_type=algorithm,
+            vocab_size=size,
+            hard_vocab_limit=False,
+            byte_fallback=True,
+            character_coverage=1.0,
+            normalization_rule_name="identity",
+            remove_extra_whitespaces=False,
+            pad_id=PAD,
+            unk_id=UNKNOWN,
+            bos_id=START,
+            eos_id=END,
+            minloglevel=2,
+        )
+        return Vocabulary(model.getvalue())
+
+    @staticmethod
+    def of_characters(text: str, size: int) -> "Vocabulary":
+        """A piece for each of the commonest characters. The rest, line breaks among them, are spelled in bytes."""
+        counts = Counter(unicodedata.normalize("NFC", text)).most_common()
+        letters = [letter for letter, _ in counts if letter.isprintable() and letter not in (" ", SPACE_MARK)]
+        return Vocabulary.learn([letters[: (size - _FIRST_TEXT_PIECE) // 2] or ["a"]], size, "char")
+
+    def __len__(self) -> int:
+        return len(self.pieces)
+
+    def encode(self, text: str) -> list[int]:
+        # sentencepiece would read a typed ▁ as a space. No piece holds a newline, so that can stand in for it.
+        ids: list[int] = self._processor.encode(text.replace(SPACE_MARK, "\n"))
+        if SPACE_MARK not in text:
+            return ids
+        typed = (mark.encode() for mark in text if mark in ("\n", SPACE_MARK))
+        newline = _FIRST_BYTE + ord("\n")
+        spelled = ([_FIRST_BYTE + byte for byte in next(typed)] if token == newline else [token] for token in ids)
+        return [token for tokens in spelled for token in tokens]
+
+    def encode_all(self, lines: Sequence[str]) -> Sentences:
+        # No piece reaches across a space, so a word need only be worked out once.
+        encode_word = lru_cache(_WORDS_REMEMBERED)(lambda word: array("i", self.encode(word)))
+        return Sentences.of(chain.from_iterable(map(encode_word, normalise(line).split(" "))) for line in lines)
+
+    def decode(self, ids: Sequence[int]) -> str:
+        return b"".join(self._bytes[token] for token in ids).decode(errors="ignore").removeprefix(" ")
+
+    def spelling(self, token: int) -> bytes:
+        return self._bytes[token]
+
+    def unknown_share(self, text: str) -> float:
+        """The share of the text's letters that training never saw, and that have to be spelled in bytes."""
+        letters = [letter for letter in text if not letter.isspace()]
+        return sum(letter not in self._ids for letter in letters) / max(len(letters), 1)
+
+    def labels(self, ids: Sequence[int]) -> list[str]:
+        """A readable name for each token. The bytes of one letter show as 日 1/3, 日 2/3, 日 3/3."""
+        spelled = bytes(token - _FIRST_BYTE for token in ids if _FIRST_BYTE <= token < _FIRST_TEXT_PIECE)
+        parts = _byte_labels(spelled)
+        return [next(parts) if _FIRST_BYTE <= token < _FIRST_TEXT_PIECE else self.pieces[token] for token in ids]
+
+    @cached_property
+    def halves(self) -> NDArray[np.int32]:
+        """[piece, 2]: the two earliest-learned pieces that join to make each piece, or PAD where there are none."""
+        table = np.full((len(self), 2), PAD, dtype=np.int32)
+        for piece, token in self._ids.items():
+            cuts = [(piece[:cut], piece[cut:]) for cut in range(1, len(piece))]
+            known = [halves for halves in cuts if all(half in self._ids for half in halves)]
+            if known:
+                # Single letters come last in the list of pieces, but they were there first.
+                first = min(known, key=lambda halves: max(self._ids[half] * (len(half) > 1) for half in halves))
+                table[token] = [self._ids[half] for half in first]
+        return table
+
+    @cached_property
+    def _ids(self) -> dict[str, int]:
+        return {piece: token for token, piece in enumerate(self.pieces) if token >= _FIRST_TEXT_PIECE}
+
+
+def _byte_labels(spelled: bytes) -> Iterator[str]:
+    for letter in spelled.decode(errors="surrogateescape"):
+        size = len(letter.encode(errors="surrogateescape"))
+        shown = "�" if unicodedata.category(letter) in ("Cs", "Cc") else letter
+        yield from (shown if size == 1 else f"{shown} {part + 1}/{size}" for part in range(size))

@@ -1,0 +1,1 @@
+"""Using a trained model: search, translating lines, scoring and export."""

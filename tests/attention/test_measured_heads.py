@@ -1,0 +1,204 @@
+"""Heads planted in a real model, so that the whole way from text to scores has a known answer."""
+
+import math
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from benchmarks import alignment_error
+from heedful.analysis.scorer import Arcs
+from heedful.attention import alignment
+from heedful.attention.corpus_weights import Text, watch
+from heedful.attention.examples import EXAMPLES
+from heedful.attention.hooks import attention_layers
+from heedful.attention.maps import KINDS
+from heedful.attention.masking import Head, Trial, masking_report, pruning_report, spread
+from heedful.attention.profiles import profile_heads
+from heedful.attention.roles import head_roles, profile_report, syntactic_roles
+from heedful.attention.sentence import attention_maps
+from heedful.attention.syntax import syntax_report, tree_texts, untrained_twin
+from heedful.config import Runtime
+from heedful.data.corpus import Corpus
+from heedful.data.reading import read_corpus
+from heedful.data.tokens import END
+from heedful.data.trees import Treebank
+from heedful.errors import HeedfulError
+from heedful.inference.translator import Translator
+
+SPACED = re.compile(r"\S+")
+LINES = ["one unheard-of dog runs", "Zebras see 日本 today too"]
+
+
+@pytest.fixture
+def translator(toy_run):
+    return Translator.load(toy_run, Runtime(device="cpu"))
+
+
+def plant(translator, kind, choose_key, layer=0):
+    """Head 0 puts all of a query's weight on `choose_key(row, query)`. Head 1 spreads its weight evenly."""
+
+    def forced(_, inputs):
+        query, key, value, allowed = inputs
+        keys = torch.eye(key.size(2)).expand(*key.shape[:2], -1, -1)
+        queries = torch.zeros(*query.shape[:3], key.size(2))
+        for row, position in np.ndindex(query.size(0), query.size(2)):
+            queries[row, 0, position, np.clip(choose_key(row, position), 0, key.size(2) - 1)] = 1e3
+        return queries, keys, value, allowed
+
+    attention_layers(translator.model, kind)[layer].register_forward_pre_hook(forced)
+
+
+def plant_subject_head(translator):
+    verbs = {}
+    for tree, text in zip(EXAMPLES, tree_texts(translator, EXAMPLES), strict=True):
+        verbs[tuple(text.ids)] = text.members()[tree.governors[tree.relations.index("nsubj")]].argmax()
+    batch = []
+
+    def remember(_, inputs):
+        batch[:] = [tuple(token for token in row if token > END) for row in inputs[0].tolist()]
+
+    translator.model.embedding.register_forward_pre_hook(remember)
+    plant(translator, "encoder", lambda row, _: verbs.get(batch[row], 0))
+
+
+def pairs(sources, targets, pair=("en", "de")):
+    return Corpus("made up", pair, sources, targets)
+
+
+def test_each_word_gets_the_pieces_that_spell_it(translator):
+    line = "  Cafe\u0301\tdog   日本 ▁x\u00a0runs "
+    text = Text.of(translator.vocabulary, line, SPACED)
+    spelled = [translator.text(np.array(text.ids)[row]).strip() for row in text.members()]
+    assert spelled == ["Café", "dog", "日本", "▁x", "runs"]
+
+
+def test_batched_weights_are_those_of_each_pair_alone(translator):
+    sources, targets = ([Text.of(translator.vocabulary, x, SPACED) for x in side] for side in (LINES, LINES[::-1]))
+    watched = dict(watch(translator, sources, targets, KINDS))
+    for row in range(2):
+        alone = attention_maps(translator, LINES[row], LINES[1 - row])
+        for kind in KINDS:
+            np.testing.assert_allclose(watched[row][kind], alone.weights(kind), atol=1e-5)
+
+
+@pytest.mark.parametrize(("kind", "offset"), [("encoder", -1), ("encoder", 1), ("encoder", 0), ("decoder", -1)])
+def test_a_head_with_a_fixed_step_between_pieces_has_that_offset_between_words(translator, kind, offset):
+    plant(translator, kind, lambda _, query: query + offset)
+    sharp = profile_heads(translator, LINES, LINES)[kind][0]
+    assert (sharp.offset, sharp.offset_share) == (offset, 1)
+    assert sharp.entropy == pytest.approx(0, abs=1e-4)
+    assert sharp.diagonal == pytest.approx(float(offset == 0), abs=0.1)
+
+
+def test_an_even_head_and_a_head_on_the_end_mark_have_the_measures_of_their_formulas(translator):
+    keys = len(translator.vocabulary.encode(LINES[0])) + 1
+    plant(translator, "encoder", lambda *_: keys - 1)
+    parked, even = profile_heads(translator, LINES[:1], LINES[:1])["encoder"]
+    assert (parked.mark, parked.offset_share) == pytest.approx((1, 0))
+    assert (even.entropy, even.diagonal, even.mark) == pytest.approx((math.log(keys), 1 / keys, 1 / keys), rel=1e-4)
+    mixture = [0.5 + 0.5 / keys] + [0.5 / keys] * (keys - 1)
+    divergence = -sum(p * math.log2(p) for p in mixture) - math.log2(keys) / 2
+    assert (parked.distance, even.distance) == pytest.approx((divergence, divergence), rel=1e-4)
+
+
+def test_the_diagonal_of_cross_attention_stretches_with_the_lengths(translator):
+    plant(translator, "cross", lambda _, query: 2 * query)
+    assert profile_heads(translator, ["dog " * 20], ["Hund " * 10])["cross"][0].diagonal == pytest.approx(1)
+
+
+def test_a_planted_subject_head_is_scored_and_named_and_an_untrained_model_is_not(translator):
+    plant_subject_head(translator)
+    banks = (Treebank("half", "model-labelled", EXAMPLES[half::2]) for half in range(2))
+    subject = syntax_report(translator, *banks)["relations"]["nsubj"]
+    assert (subject["head"], subject["accuracy"], subject["count"]) == ((0, 0), 1, 24)
+    assert subject["untrained"] < 0.75
+    roles = head_roles(translator, attention_maps(translator, "one dog"))
+    assert roles["encoder"][0][0].startswith("subject → verb: 100% of 48 model-labelled examples")
+    assert "→" not in roles["encoder"][0][1]
+
+
+def test_a_small_lead_over_the_baseline_earns_no_role():
+    hits = np.zeros((48, 2, 1, 2), dtype=bool)
+    hits[:22, 0, 0, 0] = hits[:36, 1, 0, 1] = True
+    roles = syntactic_roles("nsubj", Arcs(hits, np.arange(48) % 3 + 1))
+    assert roles == {(0, 1): "verb → subject: 75% of 48 model-labelled examples"}
+
+
+def test_roles_of_a_model_that_reads_no_english_rest_on_the_sentence_shown(translator):
+    german = replace(translator, description=replace(translator.description, pair=("de", "en")))
+    plant(german, "encoder", lambda _, query: query - 1)
+    roles = head_roles(german, attention_maps(german, LINES[0], "ein Hund"))
+    assert roles["encoder"][0][0] == "previous word: 100% of words in this sentence"
+    assert [np.shape(roles[kind]) for kind in KINDS] == [(1, 2), (2, 2), (2, 2)]
+
+
+def test_a_model_that_writes_nothing_can_still_be_measured(translator, monkeypatch):
+    monkeypatch.setattr(Translator, "search", lambda _, sources, beam: [[[]] for _ in sources])
+    assert len(profile_report(translator, None)["heads"]["cross"]) == 4
+
+
+def test_a_model_of_tokenised_text_is_given_tokenised_text(translator):
+    tokenised = replace(translator, description=replace(translator.description, tokenised=True))
+    [text] = tree_texts(tokenised, EXAMPLES[:1])
+    assert translator.text(text.ids) == "a woman carries a basket of apples across the yard ."
+    assert translator.text(np.array(text.ids)[text.members()[2]]) == "carries"
+
+
+def test_the_untrained_twin_is_always_the_same_and_leaves_the_random_state_alone(translator):
+    torch.manual_seed(5)
+    state, first = torch.get_rng_state(), untrained_twin(translator).model.output_weight
+    assert torch.equal(state, torch.get_rng_state())
+    torch.manual_seed(6)
+    assert torch.equal(first, untrained_twin(translator).model.output_weight)
+    assert not torch.equal(first, translator.model.output_weight)
+
+
+def test_links_are_read_at_the_step_whose_input_is_the_target_word(translator):
+    plant(translator, "cross", lambda _, query: query - 1, layer=1)
+    corpus = pairs(["dog cat runs"], ["Hund Katze rennt"])
+    assert alignment.align(translator, corpus, layer=1) == [{(0, 0), (1, 1), (2, 2)}]
+    assert alignment.align(translator, corpus, layer=1, step="output") == [{(0, 0), (0, 1), (1, 2)}]
+
+
+def test_a_corpus_against_the_models_direction_gets_the_same_links_turned_round(translator):
+    english, german = ["dog cat runs red"], ["Katze Hund"]
+    [forward] = alignment.align(translator, pairs(english, german))
+    assert alignment.align(translator, pairs(german, english, ("de", "en"))) == [{(j, i) for i, j in forward}]
+
+
+def test_the_error_rate_and_its_baseline():
+    assert alignment_error.error_rate([{(0, 0), (1, 1)}, {(0, 0)}], [{(0, 0)}, {(0, 1)}]) == pytest.approx(1 - 2 / 5)
+    assert alignment_error.diagonal_links(2, 4) == {(0, 0), (0, 1), (1, 2), (1, 3)}
+
+
+def test_a_pair_has_no_say_in_the_layer_that_it_is_read_at():
+    right, wrong = {(0, 0)}, {(1, 0)}
+    assert alignment_error.held_out_error([[right, wrong], [wrong, right]], [right, right]) == (1, [1, 0])
+
+
+def test_masking_a_head_equals_cutting_its_output_weights(translator, toy_corpus):
+    trial = Trial(translator, spread(read_corpus(str(toy_corpus)), 20))
+    head, whole = Head("cross", 0, 1), trial.nll()
+    masked = trial.nll([head]), trial.bleu([head])
+    with torch.no_grad():
+        translator.model.decoder[0].cross_attention.w_o.weight[:, 16:] = 0
+    assert masked[0] > whole
+    assert (trial.nll(), trial.bleu()) == pytest.approx(masked)
+    changes = masking_report(translator, trial.corpus)["heads"][trial.heads.index(head)]
+    assert (changes["nll_change"], changes["bleu_change"]) == pytest.approx((0, 0), abs=1e-6)
+
+
+def test_pruning_removes_a_dead_head_early_and_ends_with_no_translation(translator, toy_corpus):
+    corpus = read_corpus(str(toy_corpus))
+    dev, test = corpus.select(range(30)), corpus.select(range(30, 50))
+    with torch.no_grad():
+        translator.model.decoder[0].cross_attention.w_o.weight[:, 16:] = 0
+    report = pruning_report(translator, dev, test)
+    assert report["order"].index({"kind": "cross", "head": (0, 1)}) < len(report["order"]) / 2
+    assert [point["removed"] for point in report["curve"]] == list(range(11))
+    assert report["curve"][0]["bleu"] > 30 > 10 > report["curve"][-1]["bleu"]
+    with pytest.raises(HeedfulError, match="Give others with --dev"):
+        pruning_report(translator, test, test)

@@ -1,0 +1,59 @@
+import json
+import random
+import subprocess
+import sys
+
+import pytest
+import torch
+
+import heedful
+from heedful.data.reading import read_corpus
+from heedful.inference.metrics import Scorer
+
+
+def test_reported_scores_equal_the_sacrebleu_commands(toy_run, command, tmp_path):
+    sources = ["one big red dog runs", "cat sees one red dog", "one dog sees big cat"]
+    (tmp_path / "t.en").write_text("\n".join(sources), "utf-8")
+    (tmp_path / "t.de").write_text("Ein groß rot Hund rennt.\nKatze sieht ein rot Hund\nein Hund, der sieht", "utf-8")
+    (tmp_path / "out").write_text("\n".join(heedful.load(toy_run).translate(sources)), "utf-8")
+    words = [sys.executable, "-m", "sacrebleu", tmp_path / "t.de", "-i", tmp_path / "out", "-m", "bleu", "chrf", "-w6"]
+    bleu, chrf = json.loads(subprocess.run(words, capture_output=True, check=True).stdout)
+    assert 10 < bleu["score"] < 90
+    for arguments in (("evaluate", tmp_path / "t", "--model", toy_run), ("score", tmp_path / "out", tmp_path / "t.de")):
+        ours = json.loads(command(*arguments, "--json").stdout)
+        assert (ours["bleu"], ours["chrf"]) == pytest.approx((bleu["score"], chrf["score"]), abs=1e-5)
+        assert ours["signature"] == bleu["signature"]
+
+
+def test_the_nll_is_the_mean_over_target_tokens_with_their_end_marks(toy_run, toy_corpus):
+    translator, corpus = heedful.load(toy_run)._translator, read_corpus(str(toy_corpus)).select(range(9))
+    losses = []
+    for source, target in zip(corpus.sources, corpus.targets, strict=True):
+        source, target = translator.vocabulary.encode(source), translator.vocabulary.encode(target)
+        hidden = translator.model(torch.tensor([[*source, 3]]), torch.tensor([[2, *target]]))[0]
+        logits = hidden @ translator.model.output_weight.T
+        losses += torch.nn.functional.cross_entropy(logits, torch.tensor([*target, 3]), reduction="none").tolist()
+    assert translator.nll(corpus) == pytest.approx(sum(losses) / len(losses), abs=1e-5)
+
+
+def test_evaluating_against_the_models_direction_gets_a_warning(toy_run, toy_corpus, caplog):
+    heedful.load(toy_run).evaluate(toy_corpus, pair="de-en", beam=1)
+    assert "trained on en-de, but --pair is de-en" in caplog.text
+
+
+def test_the_paired_test_tells_a_real_gap_from_none():
+    generator = random.Random(0)
+    references = [" ".join(generator.choices("abcdefgh", k=9)) for _ in range(80)]
+
+    def damaged(rate):
+        return [" ".join("x" if generator.random() < rate else word for word in line.split()) for line in references]
+
+    scorer, good = Scorer(references), damaged(0.1)
+    assert scorer.p_value(good, damaged(0.4)) < 0.01
+    assert scorer.p_value(good, damaged(0.1)) > 0.05
+    assert scorer.p_value(good, good) == 1
+
+
+def test_tokenised_text_is_scored_as_it_stands():
+    assert Scorer(["ein t-shirt , das passt ."]).bleu(["ein t-shirt, das passt."]) == pytest.approx(100)
+    assert Scorer(["ein t-shirt , das passt ."], tokenised=True).bleu(["ein t-shirt, das passt."]) < 30

@@ -1,0 +1,71 @@
+import pytest
+
+from heedful import HeedfulError
+from heedful.config import Config, override, read_settings
+from heedful.config.presets import PRESETS, preset_settings
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"model.head": 2}, "Did you mean model.heads"),
+        ({"dropout": 0.2}, "Did you mean model.dropout"),
+        ({"model.heads": "two"}, "model.heads must be a whole number"),
+        ({"model.heads": 3}, "multiple of model.heads"),
+        ({"model.dropout": 1}, "below 1"),
+        ({"train.minutes": "nan"}, "must be a number"),
+        ({"train.steps": 0}, "above zero"),
+        ({"train.optimizer": "sgd"}, "adam, muon"),
+        ({"train.warmup_steps": 100}, "no effect"),
+        ({"train.r_drop": 2, "model.dropout": 0}, "no effect without dropout"),
+        ({"train.optimizer": "adam", "train.muon_learning_rate": 0.1}, "no effect"),
+        ({"model.d_hidden": 512}, "no effect on transformer"),
+        ({"model.memory": 8}, "no effect on transformer"),
+        ({"model.positions": "learned", "model.position_base": 5}, "no effect"),
+        ({"model.scale_scores": "perhaps"}, "true, false"),
+    ],
+)
+def test_a_bad_setting_is_named(changes, message):
+    with pytest.raises(HeedfulError, match=message):
+        override(preset_settings("quick"), changes)
+
+
+@pytest.mark.parametrize("arch", ["lstm", "convs2s"])
+@pytest.mark.parametrize("key", ["model.heads", "model.d_ff"])
+def test_a_key_that_the_architecture_would_ignore_is_refused(arch, key):
+    with pytest.raises(HeedfulError, match=f"{key} has no effect on {arch}"):
+        override(preset_settings("quick", arch), {key: 4})
+
+
+def test_dropout_that_is_asked_for_starts_at_once_unless_a_ramp_is_asked_for_too():
+    quick = preset_settings("quick")
+    assert override(quick, {}).train.ramp(0) == 0
+    assert override(quick, {"model.dropout": 0.3}).train.ramp(0) == 1
+    assert override(quick, {"train.r_drop": 2}).train.ramp(0) == 1
+    assert override(quick, {"model.dropout": 0.3, "train.ramp_epochs": 4}).train.ramp(1.5) == 0.5
+
+
+def test_a_budget_in_steps_replaces_the_presets_minutes():
+    recipe = override(preset_settings("quick"), {"train.steps": "7", "train.optimizer": " Adam"}).train
+    assert (recipe.steps, recipe.minutes, recipe.optimizer) == (7, 0, "adam")
+
+
+@pytest.mark.parametrize("name", PRESETS)
+def test_resolved_settings_give_the_same_config_back(name):
+    config = Config.from_settings(preset_settings(name))
+    assert Config.from_settings(config.settings()) == config
+
+
+def test_paper_small_differs_from_the_paper_only_in_size():
+    paper, small = (Config.from_settings(preset_settings(name)).settings() for name in ("paper", "paper-small"))
+    sizes = {"d_model", "d_ff", "heads", "encoder_layers", "decoder_layers", "size", "batch_tokens", "steps"}
+    assert {key.split(".")[1] for key in paper if paper[key] != small[key]} == sizes
+
+
+def test_a_settings_file_may_have_tables_dotted_keys_a_bom_and_crlf(tmp_path):
+    path = tmp_path / "recipe.toml"
+    path.write_bytes(b"\xef\xbb\xbfvocab.size = 900\r\n\r\n[model]\r\nheads = 2\r\n")
+    assert read_settings(path) == {"vocab.size": 900, "model.heads": 2}
+    path.write_text("[model]\nheads 2\n")
+    with pytest.raises(HeedfulError, match=r"recipe.toml.*line 2"):
+        read_settings(path)

@@ -1,0 +1,90 @@
+"""The folders in format_1 were written by the release that brought in that format. They must never be rewritten."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+import safetensors.torch
+
+import heedful
+from heedful import HeedfulError
+from heedful.runs.folder import Run
+
+STORED = Path(__file__).parent / "format_1"
+SEQUENCES = ["a b c", "t s r q p", "h e e d"]
+
+
+@pytest.fixture
+def finished(tmp_path):
+    return shutil.copytree(STORED / "finished", tmp_path / "finished")
+
+
+@pytest.fixture
+def unfinished(tmp_path):
+    return shutil.copytree(STORED / "unfinished", tmp_path / "unfinished")
+
+
+def resume(folder):
+    return heedful.train("copy", folder, settings=json.loads((folder / "run.json").read_text())["settings"])
+
+
+def test_a_finished_run_of_format_1_translates(finished):
+    assert heedful.load(finished).translate(SEQUENCES) == SEQUENCES
+
+
+def test_an_unfinished_run_of_format_1_resumes(unfinished, caplog):
+    assert resume(unfinished).translate(SEQUENCES) == SEQUENCES
+    assert "from step 590" in caplog.text
+    earlier = [line for line in Run(unfinished).metrics() if line["step"] <= 590]
+    assert earlier == Run(STORED / "unfinished").metrics()
+
+
+def edit(path, **changes):
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+def test_a_newer_format_is_refused(finished):
+    edit(finished / "run.json", format=2)
+    with pytest.raises(HeedfulError, match=r"format 2, from a newer Heedful.*Upgrade"):
+        heedful.load(finished)
+
+
+@pytest.mark.parametrize("name", ["run.json", "vocab.model", "model.safetensors"])
+@pytest.mark.parametrize("damage", ["cut", "empty", "missing", "other"])
+def test_a_damaged_file_is_named(finished, name, damage):
+    path = finished / name
+    path.write_bytes({"cut": path.read_bytes()[:201], "other": b"[1]"}.get(damage, b""))
+    if damage == "missing":
+        path.unlink()
+    with pytest.raises(HeedfulError, match=name):
+        heedful.load(finished)
+
+
+@pytest.mark.parametrize("changes", [{"settings": {"model.heads": 0}}, {"settings": []}, {"pair": 3}, {"format": "1"}])
+def test_a_description_that_makes_no_sense_is_named(finished, changes):
+    edit(finished / "run.json", **changes)
+    with pytest.raises(HeedfulError, match=r"run\.json is damaged"):
+        heedful.load(finished)
+
+
+def test_weights_of_another_shape_are_named(finished):
+    weights = safetensors.torch.load((finished / "model.safetensors").read_bytes())
+    weights["embedding.weight"] = weights["embedding.weight"][1:]
+    safetensors.torch.save_file(weights, finished / "model.safetensors")
+    with pytest.raises(HeedfulError, match=r"model\.safetensors.*do not fit"):
+        heedful.load(finished)
+
+
+def test_a_damaged_checkpoint_is_named_and_kept(unfinished):
+    path = unfinished / "checkpoint.safetensors"
+    path.write_bytes(path.read_bytes()[:5_000])
+    with pytest.raises(HeedfulError, match=r"checkpoint\.safetensors is damaged"):
+        resume(unfinished)
+    assert path.stat().st_size == 5_000
+
+
+def test_damaged_metrics_do_not_stand_in_the_way_of_resuming(unfinished):
+    with (unfinished / "metrics.jsonl").open("ab") as file:
+        file.write(b"\0\0\0\n\n")
+    assert resume(unfinished).translate(SEQUENCES) == SEQUENCES
