@@ -99,7 +99,7 @@ def test_updates_go_on_from_any_position_and_epochs_differ(toy_run, toy_corpus):
     task = Translation(translator, pairs, corpus)
 
     def contents(updates):
-        return [update.passes[0][0].padded().tolist() for update in updates]
+        return [update.micro_batches[0][0].padded().tolist() for update in updates]
 
     updates = list(islice(task.updates((0, 0), 1), 40))
     assert updates[-1].epochs > 2

@@ -54,7 +54,7 @@ class Job:
             if start.checkpoint:
                 trainer.resume(start.checkpoint)
             if workers.leads:
-                self.run.begin(task.trained.description, task.trained.vocabulary)
+                self.run.begin(task.loaded.description, task.loaded.vocabulary)
                 self.run.cut_metrics(trainer.progress.step)
             trainer.train()
             return task if workers.leads else None

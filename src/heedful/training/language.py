@@ -27,7 +27,7 @@ _FEWEST_CHARACTERS, _MOST_VALIDATED = 100, 2**17
 class NextCharacter(Task[Tensor]):
     """A pass is [row, position], with one more position than is predicted."""
 
-    trained: LanguageModel
+    loaded: LanguageModel
 
     def __init__(self, model: LanguageModel, text: str, dev: str) -> None:
         super().__init__(model)
@@ -35,7 +35,7 @@ class NextCharacter(Task[Tensor]):
         self.summary = f"{len(text):,} characters, validated on {len(dev):,} more"
 
     def forward(self, data: Tensor) -> tuple[Tensor, Tensor]:
-        hidden = torch.cat([hidden for hidden, _ in self.trained.read(data[:, :-1], self.shape.memory)], dim=1)
+        hidden = torch.cat([hidden for hidden, _ in self.loaded.read(data[:, :-1], self.shape.memory)], dim=1)
         targets = data[:, 1:].flatten().to(hidden.device).long()
         return fused_loss(hidden.flatten(0, 1), self.model.output_weight, targets, self.recipe.label_smoothing)
 
@@ -56,7 +56,7 @@ class NextCharacter(Task[Tensor]):
 
     def validate(self, tokens: float) -> dict[str, float]:
         text = self.dev[: max(_FEWEST_CHARACTERS, int(min(tokens, _MOST_VALIDATED)))]
-        return {"dev_nll": self.trained.nll(text), "dev_characters": len(text)}
+        return {"dev_nll": self.loaded.nll(text), "dev_characters": len(text)}
 
 
 @dataclass(frozen=True)

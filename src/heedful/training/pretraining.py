@@ -42,7 +42,7 @@ class Masking(SentenceTask):
         self.summary = f"{len(text):,} lines, validated on {len(dev):,} more"
 
     def forward(self, data: Pairs) -> tuple[Tensor, Tensor]:
-        shown, answers = (torch.from_numpy(side.padded()).to(self.trained.backend.device) for side in data)
+        shown, answers = (torch.from_numpy(side.padded()).to(self.loaded.backend.device) for side in data)
         hidden, _ = self.model.encode(shown)  # type: ignore[operator]
         return self.losses(hidden, answers.masked_fill(answers == END, PAD))
 

@@ -1,4 +1,8 @@
-"""All that the training loop and the job know of what they train."""
+"""What the training loop needs to know of the thing that it trains.
+
+The loop knows nothing of translation or of language models. A `TaskData` holds the text and makes a `Task`, and the
+task turns a micro-batch into a loss.
+"""
 
 import hashlib
 from abc import ABC, abstractmethod
@@ -12,38 +16,47 @@ from heedful.data.vocabulary import Vocabulary
 from heedful.runs.folder import Description
 from heedful.runs.loaded import LoadedModel
 
-Pass = TypeVar("Pass")
+MicroBatch = TypeVar("MicroBatch")
 
 
-class Update(NamedTuple, Generic[Pass]):
+class Update(NamedTuple, Generic[MicroBatch]):
     """The data for one change of the weights."""
 
-    passes: list[Pass]  # Each goes through the model once, and their gradients add up.
+    micro_batches: list[MicroBatch]  # Each goes through the model once, and their gradients add up.
     tokens: int  # Real target tokens in them all.
     epochs: float  # How much of the corpus has been seen before it.
     following: tuple[int, int]  # Where to go on: the epoch, and the batch within it.
 
 
-class Task(nn.Module, ABC, Generic[Pass]):
+class Task(nn.Module, ABC, Generic[MicroBatch]):
+    """A model with its training data: it plans the updates, computes their loss, and validates."""
+
     summary: str  # What it trains on, for the user.
 
-    def __init__(self, trained: LoadedModel) -> None:
+    def __init__(self, loaded: LoadedModel) -> None:
         super().__init__()
-        self.trained, self.model, self.recipe = trained, trained.model, trained.config.train
-        self.dropouts, self.noise = [module for module in self.modules() if isinstance(module, nn.Dropout)], 1.0
+        self.loaded = loaded
+        self.model = loaded.model
+        self.recipe = loaded.config.train
+        self.dropouts = [module for module in self.modules() if isinstance(module, nn.Dropout)]
+        self.noise = 1.0  # The share of its full strength that dropout has now.
 
     def ramp_noise(self, epochs: float) -> None:
+        """Set dropout to the strength that the recipe gives it after this many epochs."""
         self.noise = self.recipe.ramp(epochs)
         for dropout in self.dropouts:
-            dropout.p = self.trained.config.model.dropout * self.noise
+            dropout.p = self.loaded.config.model.dropout * self.noise
 
     @abstractmethod
-    def forward(self, data: Pass) -> tuple[Tensor, Tensor]:
+    def forward(self, data: MicroBatch) -> tuple[Tensor, Tensor]:
         """The loss to minimise and the negative log-likelihood, each summed over the tokens."""
 
     @abstractmethod
-    def updates(self, position: tuple[int, int], workers: int) -> Iterator[Update[Pass]]:
-        """Without end, and the same from any position. Each has passes for all `workers`, if it has rows enough."""
+    def updates(self, position: tuple[int, int], workers: int) -> Iterator[Update[MicroBatch]]:
+        """The updates from `position` (an epoch and a batch) on, without end, and the same on every call.
+
+        Each has a micro-batch for all `workers`, if it has rows enough.
+        """
 
     @abstractmethod
     def validate(self, tokens: float) -> dict[str, float]:
@@ -54,13 +67,16 @@ class TaskData(ABC):
     """Text to learn from. It makes a vocabulary, and then a task for a model with that vocabulary."""
 
     @abstractmethod
-    def describe(self, config: Config) -> Description: ...
+    def describe(self, config: Config) -> Description:
+        """What run.json should say of a run on this text."""
 
     @abstractmethod
-    def vocabulary(self, config: Config) -> Vocabulary: ...
+    def vocabulary(self, config: Config) -> Vocabulary:
+        """The pieces that a new run starts with."""
 
     @abstractmethod
-    def task(self, untrained: LoadedModel) -> Task[Any]: ...
+    def task(self, untrained: LoadedModel) -> Task[Any]:
+        """The task that trains this model on this text."""
 
 
 def fingerprint(role: str, name: str, texts: Iterable[str]) -> dict[str, str]:

@@ -32,7 +32,7 @@ _SHORTEST_LIMIT = 64  # Sentences up to this many pieces are never cut, however 
 
 
 class Translation(SentenceTask):
-    trained: Translator
+    loaded: Translator
 
     def __init__(self, translator: Translator, pairs: Pairs, dev: Corpus) -> None:
         super().__init__(translator)
@@ -44,9 +44,9 @@ class Translation(SentenceTask):
         self.summary = f"{len(pairs[0]):,} {'→'.join(dev.pair)} pairs, validated on {len(dev):,} of {dev.name}"
 
     def forward(self, data: Pairs) -> tuple[Tensor, Tensor]:
-        batch = Batch.of(*data, self.trained.backend.device)
+        batch = Batch.of(*data, self.loaded.backend.device)
         # Agreement doubles the work, so it waits for the full dropout.
-        if self.noise < 1 or not (self.recipe.r_drop and self.trained.config.model.dropout):
+        if self.noise < 1 or not (self.recipe.r_drop and self.loaded.config.model.dropout):
             return self.losses(self.model(batch.source, batch.target_in), batch.target_out)
         twice = self.model(batch.source.repeat(2, 1), batch.target_in.repeat(2, 1))
         side_by_side = torch.stack(twice.chunk(2), dim=2).flatten(1, 2)
@@ -56,7 +56,7 @@ class Translation(SentenceTask):
     def epoch(self, number: int, generator: np.random.Generator) -> Pairs:
         if not (rate := self.recipe.bpe_dropout * self.recipe.ramp(number)):
             return self.pairs
-        sources, targets = (bpe_dropout(side, self.trained.vocabulary.halves, rate, generator) for side in self.pairs)
+        sources, targets = (bpe_dropout(side, self.loaded.vocabulary.halves, rate, generator) for side in self.pairs)
         return sources, targets
 
     def predicted(self, targets: Sentences) -> int:
@@ -66,7 +66,7 @@ class Translation(SentenceTask):
         """By greedy search: a beam would cost training time."""
         wanted = max(_FEWEST_VALIDATED, min(tokens / (self.pairs[1].lengths.mean() + 1), _MOST_VALIDATED))
         dev = self.dev.select(range(0, len(self.dev), math.ceil(len(self.dev) / wanted)))
-        translator = replace(self.trained, backend=replace(self.trained.backend, bf16=False))
+        translator = replace(self.loaded, backend=replace(self.loaded.backend, bf16=False))
         longest, batch_tokens = translator.description.longest_source, self.recipe.micro_batch_tokens
         sources = [translator.vocabulary.encode(normalise(line))[:longest] for line in dev.sources]
         translations = [translator.text(best[0]) for best in translator.search(sources, 1, batch_tokens=batch_tokens)]

@@ -53,7 +53,7 @@ class Workers(ABC):
     def _losses(self, update: Update[Any], number: int, seed: tuple[int, int]) -> tuple[Tensor, Tensor]:
         seed_dropout([*seed, number], self.backend.device)
         with self.backend.autocast():
-            loss, nll = self.task(update.passes[number])
+            loss, nll = self.task(update.micro_batches[number])
         return loss, nll
 
 
@@ -71,7 +71,7 @@ class Threads(Workers):
         def share(index: int, shares: int) -> Backward:
             flat: list[Tensor] = []
             sums = torch.zeros(2, device=self.backend.device)
-            for number in range(index, len(update.passes), shares):
+            for number in range(index, len(update.micro_batches), shares):
                 loss, nll = self._losses(update, number, seed)
                 gradient = _flat(torch.autograd.grad(loss / update.tokens, self.parameters))
                 flat = [gradient.add_(flat[0]) if flat else gradient]
@@ -97,7 +97,7 @@ class Ranks(Workers):
         super().adopt(self.wrapped, parameters)
 
     def backward(self, update: Update[Any], seed: tuple[int, int]) -> Backward:
-        own = range(self.rank, len(update.passes), self.count)
+        own = range(self.rank, len(update.micro_batches), self.count)
         weight = 1.0 if own else 0.0  # A rank without rows must still join in the sum of the gradients.
         sums = torch.zeros(2, device=self.backend.device)
         self.task.zero_grad()
