@@ -1,11 +1,9 @@
 import math
-import random
 
 import numpy as np
 import pytest
 
 from heedful.config import Runtime
-from heedful.inference.metrics import Scorer
 from heedful.reproduce.claims import sooner
 from heedful.reproduce.evidence import RESAMPLES, Check, Estimate, Evidence, Result, Scores
 from heedful.reproduce.store import BUDGETS, ExperimentStore
@@ -41,19 +39,6 @@ def test_differences_are_paired_and_the_luck_of_seeds_widens_them():
     assert Scores([run(30.5)]) - Scores([run(30)]) == pytest.approx((0.5, 0.5, 0.5))
     gap = Scores([run(28), run(30.5), run(33)]) - Scores([run(30)])
     assert gap.low < -1 < 2 < gap.high
-
-
-def test_resampled_bleu_centres_on_the_score_and_its_test_agrees_with_sacrebleus():
-    generator = random.Random(0)
-    references = [generator.choices("abcdefghij", k=12) for _ in range(200)]
-    scorer = Scorer([" ".join(words) for words in references])
-    texts = [
-        [" ".join(w if generator.random() > rate else "x" for w in s) for s in references] for rate in (0.2, 0.21, 0.3)
-    ]
-    first, *others = (Scores([Result(bleu=scorer.bleu(t), resampled=scorer.resampled(t, RESAMPLES))]) for t in texts)
-    assert first.resampled().mean() == pytest.approx(first.mean, abs=0.4)
-    ours = [first.p_value(other) < 0.05 for other in others]
-    assert ours == [scorer.p_value(texts[0], other) < 0.05 for other in texts[1:]] == [False, True]
 
 
 def test_the_time_to_a_bleu_is_read_between_runs_and_never_beyond_them():

@@ -1,13 +1,13 @@
-"""BLEU, chrF and a paired significance test, all by sacreBLEU."""
+"""BLEU and chrF, by sacreBLEU."""
 
 from collections.abc import Sequence
 
-import numpy as np
 from sacrebleu.metrics.bleu import BLEU
 from sacrebleu.metrics.chrf import CHRF
 
 from heedful.data.languages import language_of
 from heedful.errors import HeedfulError
+from heedful.inference.significance import SentenceCounts
 
 _TOKENISERS = {"zh": "zh", "ja": "ja-mecab", "ko": "ko-mecab"}
 
@@ -36,22 +36,13 @@ class Scorer:
             "signature": str(self._bleu.get_signature()),
         }
 
-    def resampled(self, hypotheses: Sequence[str], count: int) -> list[float]:
-        """BLEU on `count` resamplings of the sentences, which are the same for every system."""
-        single = BLEU(tokenize=self._tokeniser, force=True, effective_order=True)
-        scored = (single.sentence_score(ours, [right]) for ours, right in zip(hypotheses, self.references, strict=True))
-        table = np.array([[*each.counts, *each.totals, each.sys_len, each.ref_len] for each in scored])
-        draws = np.random.RandomState(0).randint(len(table), size=(count, len(table)))  # The stream that never changes.
-        sums = (table[rows].sum(0).tolist() for rows in draws)
-        return [BLEU.compute_bleu(each[:4], each[4:8], each[8], each[9], "exp").score for each in sums]
+    def bleu_counts(self, hypotheses: Sequence[str]) -> SentenceCounts:
+        """What BLEU counts in each sentence, from which its intervals and tests follow."""
+        return SentenceCounts.of(BLEU(tokenize=self._tokeniser, force=True), hypotheses, self.references)
+
+    def chrf_counts(self, hypotheses: Sequence[str]) -> SentenceCounts:
+        return SentenceCounts.of(CHRF(), hypotheses, self.references)
 
     def p_value(self, hypotheses: Sequence[str], others: Sequence[str]) -> float:
         """How often chance gives a BLEU gap this wide, by paired bootstrap resampling (Koehn, 2004)."""
-        from sacrebleu.significance import PairedTest
-
-        if self.bleu(hypotheses) == self.bleu(others):
-            return 1.0  # sacreBLEU counts only strictly wider gaps, and so would call no gap significant.
-        systems = [("other", others), ("ours", hypotheses)]
-        metrics = {"BLEU": BLEU(tokenize=self._tokeniser, force=True)}
-        _, results = PairedTest(systems, metrics, [self.references], test_type="bs")()
-        return float(results["BLEU"][1].p_value)  # type: ignore[union-attr, arg-type]
+        return self.bleu_counts(hypotheses).bootstrap().p_value(self.bleu_counts(others).bootstrap())
