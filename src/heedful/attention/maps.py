@@ -7,6 +7,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from heedful.errors import HeedfulError
+
 Kind = Literal["encoder", "decoder", "cross"]
 KINDS: tuple[Kind, ...] = ("encoder", "decoder", "cross")
 MAX_SHOWN = 256  # Pieces a side, with the start or end mark. The weights grow with the square of this.
@@ -15,11 +17,25 @@ NO_WORD = -1  # The word index of the start and end marks.
 
 
 class Head(NamedTuple):
-    """Layers and heads are counted from 0, as in the arrays."""
+    """One attention head. Layers and heads are counted from 0, as in the arrays."""
 
     kind: Kind
     layer: int
     head: int
+
+    @staticmethod
+    def named(name: str) -> "Head":
+        """The head that a user means by a name such as `cross:1.0`."""
+        for kind in KINDS:
+            if match := re.fullmatch(rf"{kind}:([0-9]{{1,4}})\.([0-9]{{1,4}})", name.strip().lower()):
+                return Head(kind, int(match[1]), int(match[2]))
+        raise HeedfulError(
+            f"{name[:40]!r} names no head. Give a kind ({', '.join(KINDS)}), a layer and a head, as in cross:1.0."
+        )
+
+    @property
+    def name(self) -> str:
+        return f"{self.kind}:{self.layer}.{self.head}"
 
     @property
     def title(self) -> str:
@@ -55,8 +71,43 @@ class AttentionMaps:
     encoder: NDArray[np.float32]
     decoder: NDArray[np.float32]
     cross: NDArray[np.float32]
-    vectors: dict[Kind, Vectors]
+    vectors: dict[Kind, Vectors]  # Only for the kinds whose weights are softmax(QKᵀ / √d_k) of these vectors.
     position_base: float | None  # Of the model's sinusoids, if it has them.
 
     def weights(self, kind: Kind) -> NDArray[np.float32]:
         return {"encoder": self.encoder, "decoder": self.decoder, "cross": self.cross}[kind]
+
+
+class Candidate(NamedTuple):
+    """A piece that the decoder could write next."""
+
+    piece: str
+    probability: float
+
+
+@dataclass(frozen=True)
+class Step:
+    """One row of the decoder's maps: the piece that is written there, and the pieces that the model liked best."""
+
+    piece: str
+    probability: float
+    likeliest: list[Candidate]  # Best first. `piece` need not be among them.
+
+
+@dataclass(frozen=True)
+class Alternative:
+    """One of the translations that beam search finished with."""
+
+    text: str
+    log_probability: float  # Nats, with the end mark.
+    score: float  # The same over the length penalty. Search ranks by this.
+
+
+@dataclass(frozen=True)
+class Reading:
+    """All that one model did with one text."""
+
+    maps: AttentionMaps
+    steps: list[Step]  # One for each of `maps.target_tokens`; none for a model that has only an encoder.
+    alternatives: list[Alternative]  # The model's own translations, best first, even if a target was given.
+    warnings: list[str]  # Whole sentences for the user. Nothing has logged them.

@@ -1,4 +1,4 @@
-"""Run one sentence pair through a model, and keep what its heads did."""
+"""Run one sentence pair through one of Heedful's models, and keep what its heads did."""
 
 from bisect import bisect_right
 from collections.abc import Sequence
@@ -6,44 +6,111 @@ from itertools import accumulate
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
-from heedful.attention.hooks import record
-from heedful.attention.maps import KINDS, MAX_SHOWN, NO_WORD, WORDS_AND_PUNCTUATION, AttentionMaps, Vectors
-from heedful.data.lines import is_blank
-from heedful.data.tokens import END, START
+from heedful.attention.hooks import Call, record
+from heedful.attention.maps import (
+    KINDS,
+    MAX_SHOWN,
+    NO_WORD,
+    WORDS_AND_PUNCTUATION,
+    Alternative,
+    AttentionMaps,
+    Reading,
+    Vectors,
+)
+from heedful.attention.readings import NO_TARGET, SHOWN_CUT, check_size, check_text, decoder_steps, stacked
+from heedful.data.batches import Batch
+from heedful.data.languages import language_of
+from heedful.data.tokens import END, PAD, START, Sentences
 from heedful.data.vocabulary import Vocabulary, normalise
-from heedful.errors import HeedfulError, log
+from heedful.errors import HeedfulError
 from heedful.inference.language_model import LanguageModel
+from heedful.inference.search import length_penalty
+from heedful.inference.segments import segments
 from heedful.inference.translator import Translator
+from heedful.ops.attention import attention_weights
 from heedful.runs.loaded import LoadedModel
 
 
+def attention_maps(loaded: LoadedModel, text: str, target: str | None = None) -> AttentionMaps:
+    """Only the maps of `read_sentence`."""
+    return read_sentence(loaded, text, target).maps
+
+
 @torch.inference_mode()
-def attention_maps(trained: LoadedModel, text: str, target: str | None = None) -> AttentionMaps:
+def read_sentence(loaded: LoadedModel, text: str, target: str | None = None) -> Reading:
     """A translator's decoder reads `target`, or else its own translation. Other models have one stack, for `text`."""
-    vocabulary, kind = trained.vocabulary, trained.description.kind
-    if kind == "translation":
-        source, written = _pair(Translator.of(trained), text, target)
-    elif target is not None:
-        raise HeedfulError("--target needs a translator. Leave it out for this model.")
+    pieces = _pieces(loaded.vocabulary, text, "text")
+    warnings = []
+    if loaded.vocabulary.unknown_share(normalise(text)) > 0.5:
+        warnings.append("Most of this text's characters are unknown to the model. Expect nonsense.")
+    if loaded.description.kind == "translation":
+        return _read_pair(Translator.of(loaded), text, pieces, target, warnings)
+    if target is not None:
+        raise HeedfulError(NO_TARGET)
+    if loaded.description.kind == "language":
+        maps, hidden = _observe(loaded, [], pieces[1:])  # The first piece is a space that the vocabulary adds.
+        steps = decoder_steps(_logits(loaded, hidden), pieces[1:], loaded.vocabulary.labels)
+        return Reading(maps, steps, [], warnings)
+    return Reading(_observe(loaded, pieces, [])[0], [], [], warnings)
+
+
+def _read_pair(
+    translator: Translator, text: str, source: list[int], target: str | None, warnings: list[str]
+) -> Reading:
+    given = None if target is None else _pieces(translator.vocabulary, target, "target")
+    source, warning = _as_one_sentence(translator, text, source)
+    warnings = [*warnings, *warning]
+    beam = translator.config.search.beam
+    [hypotheses] = translator.search_without_loops([source], beam, beam)
+    written = hypotheses[0] if given is None else given
+    if len(written) >= MAX_SHOWN:
+        written = written[: MAX_SHOWN - 1]
+        warnings.append(SHOWN_CUT)
+    maps, hidden = _observe(translator, source, written)
+    steps = decoder_steps(_logits(translator, hidden), [*written, END], translator.vocabulary.labels)
+    return Reading(maps, steps, _alternatives(translator, source, hypotheses), warnings)
+
+
+def _as_one_sentence(translator: Translator, text: str, pieces: list[int]) -> tuple[list[int], list[str]]:
+    """The pieces to read, and at most one warning on how that differs from what `translate` would do."""
+    longest = translator.description.longest_source
+    language = language_of(translator.description.pair[0])
+    sentences = list(segments(normalise(text), translator.vocabulary, language, MAX_SHOWN))
+    if len(sentences) > 1:
+        return pieces, [
+            f"This text has {len(sentences)} sentences or parts. `heedful translate` takes them one at a time, but "
+            "here the model reads them as one, so it may leave some out."
+        ]
+    if len(pieces) > longest:
+        return pieces, [
+            f"This text has {len(pieces)} pieces, and the model was trained on at most {longest}. "
+            "Here it reads them all at once, so it may leave some out."
+        ]
+    if sentences and sentences[0].shouted:
+        return sentences[0].pieces, ["The model reads this text in lower case."]
+    return pieces, []
+
+
+def _observe(loaded: LoadedModel, source: list[int], written: list[int]) -> tuple[AttentionMaps, Tensor]:
+    """The maps of one forward pass, and its last hidden states."""
+    vocabulary = loaded.vocabulary
+    if loaded.description.kind == "language":
+        line_break = int(LanguageModel.of(loaded).encode("")[0])
+        inputs = [[line_break, *written]]
     else:
-        pieces = _pieces(vocabulary, text, "text")
-        source, written = ([], pieces[1:]) if kind == "language" else (pieces, [])
-    first = int(LanguageModel.of(trained).encode("")[0]) if kind == "language" else START
-    inputs = [torch.tensor([ids], device=trained.backend.device) for ids in ([*source, END], [first, *written])]
-    with record(trained.model) as calls, trained.backend.autocast():
-        trained.model(*inputs[kind == "language" :])
-    weights = {kind: _stacked([call.weights() for call in calls[kind]]) for kind in KINDS}
-    # Relative positions add to the scores, which queries and keys alone would then not explain.
-    explained = [kind for kind in KINDS if calls[kind] and not calls[kind][0].allowed.is_floating_point()]
+        inputs = [[*source, END], [START, *written]]
+    with record(loaded.model) as calls, loaded.backend.autocast():
+        output = loaded.model(*(torch.tensor([ids], device=loaded.backend.device) for ids in inputs))
+    hidden = output[0] if isinstance(output, tuple) else output  # Transformer-XL also returns its memory.
+    weights = {kind: stacked([call.weights() for call in calls[kind]]) for kind in KINDS}
+    explained = [kind for kind in KINDS if calls[kind] and all(map(_follows_equation_1, calls[kind]))]
     source_words, source_word_of = _words(vocabulary, source)
     target_words, target_word_of = _words(vocabulary, written)
-    shape = trained.config.model
-    return AttentionMaps(
-        source=trained.text(source),
-        target=trained.text(written),
+    maps = AttentionMaps(
+        source=loaded.text(source),
+        target=loaded.text(written),
         source_tokens=vocabulary.labels([*source, END]),
         target_tokens=vocabulary.labels([START, *written]),
         source_words=source_words,
@@ -53,55 +120,86 @@ def attention_maps(trained: LoadedModel, text: str, target: str | None = None) -
         encoder=weights["encoder"],
         decoder=weights["decoder"],
         cross=weights["cross"],
-        position_base=shape.position_base if shape.positions == "sinusoidal" else None,
-        vectors={
-            kind: Vectors(*(_stacked([call[part] for call in calls[kind]]) for part in range(3))) for kind in explained
-        },
+        position_base=_position_base(loaded),
+        vectors={kind: _vectors(calls[kind]) for kind in explained},
+    )
+    return maps, hidden
+
+
+def _follows_equation_1(call: Call) -> bool:
+    """Whether the queries and keys alone explain the weights. With relative positions or a window, they do not."""
+    if call.allowed.is_floating_point():
+        return False
+    expected = attention_weights(call.query.float(), call.key.float(), call.allowed)
+    return torch.allclose(call.weights().float(), expected, atol=1e-4)
+
+
+def _vectors(calls: Sequence[Call]) -> Vectors:
+    return Vectors(
+        query=stacked([call.query for call in calls]),
+        key=stacked([call.key for call in calls]),
+        value=stacked([call.value for call in calls]),
     )
 
 
-def _pair(translator: Translator, text: str, target: str | None) -> tuple[list[int], list[int]]:
-    source = _pieces(translator.vocabulary, text, "text")
-    if target is not None:
-        return source, _pieces(translator.vocabulary, target, "target")
-    first, *others = translator.segments(text)
-    if others:
-        log.warning("`translate` would take this text in %d parts. Here it is read as one.", 1 + len(others))
-    elif first.shouted:
-        log.warning("The model reads this text in lower case.")
-        source = first.pieces
-    return source, translator.search_without_loops([source], translator.config.search.beam)[0][0][: MAX_SHOWN - 1]
+def _position_base(loaded: LoadedModel) -> float | None:
+    settings = loaded.config.model
+    return settings.position_base if settings.positions == "sinusoidal" else None
+
+
+def _logits(loaded: LoadedModel, hidden: Tensor) -> Tensor:
+    """[position, piece], for the one sentence in the batch."""
+    return hidden[0].float() @ loaded.model.output_weight.T
+
+
+@torch.inference_mode()
+def piece_log_probabilities(
+    translator: Translator, sources: Sequence[list[int]], targets: Sequence[list[int]]
+) -> list[list[float]]:
+    """For each pair of one batch, the log-probability of each target piece and then of the end mark."""
+    batch = Batch.of(Sentences.of(sources), Sentences.of(targets), translator.backend.device)
+    real = batch.target_out != PAD
+    with translator.backend.autocast():
+        hidden = translator.model(batch.source, batch.target_in)[real]
+    logits = hidden.float() @ translator.model.output_weight.T
+    chosen = logits.log_softmax(-1).gather(1, batch.target_out[real][:, None])[:, 0]
+    return [row.tolist() for row in chosen.split([len(target) + 1 for target in targets])]
+
+
+def _alternatives(translator: Translator, source: list[int], hypotheses: list[list[int]]) -> list[Alternative]:
+    alpha = translator.config.search.length_penalty
+    by_piece = piece_log_probabilities(translator, [source] * len(hypotheses), hypotheses)
+    by_text: dict[str, Alternative] = {}  # Different pieces can spell the same text.
+    for pieces, log_probabilities in zip(hypotheses, by_piece, strict=True):
+        text = translator.text(pieces)
+        total = float(np.sum(log_probabilities))
+        by_text.setdefault(text, Alternative(text, total, total / length_penalty(len(pieces) + 1, alpha)))
+    return list(by_text.values())
 
 
 def _pieces(vocabulary: Vocabulary, text: str, side: str) -> list[int]:
-    if is_blank(text):
-        raise HeedfulError(f"The {side} is empty. Give a sentence.")
+    check_text(text, side)
     pieces = vocabulary.encode(normalise(text))
-    if len(pieces) >= MAX_SHOWN:
-        raise HeedfulError(
-            f"The {side} has {len(pieces) + 1:,} pieces, over the limit of {MAX_SHOWN} a side. Give one sentence."
-        )
+    check_size(len(pieces) + 1, side)
     return pieces
-
-
-def _stacked(layers: Sequence[Tensor]) -> NDArray[np.float32]:
-    return (torch.cat(list(layers)) if layers else torch.empty(0, 0, 0, 0)).float().cpu().numpy()
 
 
 def _words(vocabulary: Vocabulary, pieces: Sequence[int]) -> tuple[list[str], list[int]]:
     """The words and punctuation marks, and for each piece the one that it starts in. A piece is never split."""
     spellings = [vocabulary.spelling(piece) for piece in pieces]
-    spelled = b"".join(spellings)
-    text = spelled.decode(errors="surrogateescape")
+    text = b"".join(spellings).decode(errors="surrogateescape")
     byte_at = [0, *accumulate(len(letter.encode(errors="surrogateescape")) for letter in text)]
     word_ends = [byte_at[match.end()] for match in WORDS_AND_PUNCTUATION.finditer(text)]
     words: list[bytes] = []
-    word_of, previous, offset = [], -1, 0
+    word_of = []
+    previous = -1
+    offset = 0
     for spelling in spellings:
         word = bisect_right(word_ends, offset)
         if word != previous:
             words.append(b"")
         words[-1] += spelling
         word_of.append(len(words) - 1)
-        previous, offset = word, offset + len(spelling)
+        previous = word
+        offset += len(spelling)
     return [word.decode(errors="replace").strip(" ") for word in words], word_of

@@ -1,17 +1,13 @@
-"""heedful attention, and heedful align: what one pass of the model attended to."""
+"""heedful attention, and heedful align: what the model attended to in one sentence pair."""
 
-import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
 from heedful.cli import options
 from heedful.config import Runtime
-from heedful.errors import HeedfulError, log
-
-if TYPE_CHECKING:
-    from heedful.attention.maps import Head
+from heedful.errors import log
 
 
 def attention(
@@ -24,36 +20,30 @@ def attention(
         list[str] | None,
         Option("--head", metavar="cross:1.0", help="Kind, layer and head for the highlights figure. Repeat for more."),
     ] = None,
+    heads_off: Annotated[
+        list[str] | None, Option("--head-off", metavar="cross:1.0", help="Switch this head off. Repeat for more.")
+    ] = None,
     words: Annotated[bool, Option("--words", help="Merge pieces into words in the figures of every head.")] = False,
     formats: Annotated[str, Option("--format", metavar="LIST", help="Any of png, svg and pdf.")] = "png,svg",
     encoding: options.Encoding = None,
 ) -> None:
     """Draw what every head does on one sentence, and print the translation."""
-    from heedful.attention.roles import head_roles
-    from heedful.attention.sentence import attention_maps
-    from heedful.runs.loaded import LoadedModel
+    from heedful.attention.inspector import Inspector
+    from heedful.attention.maps import Head
     from heedful.views.attention_files import write_attention_files
 
-    chosen = [_head(name) for name in heads or ()]
-    trained = LoadedModel.load(model, runtime)
-    forced = None if target is None else options.typed_text(target, encoding)
-    maps = attention_maps(trained, options.typed_text(text, encoding), forced)
-    roles = head_roles(trained, maps)
-    written = write_attention_files(maps, out, roles, formats=formats.split(","), heads=chosen, by_word=words)
-    if maps.cross.size:
-        print(maps.target)
-    log.info("Wrote %d files. Open %s in a browser.", len(written), written[0])
-
-
-def _head(name: str) -> "Head":
-    from heedful.attention.maps import KINDS, Head
-
-    for kind in KINDS:
-        if match := re.fullmatch(rf"{kind}:(\d{{1,4}})\.(\d{{1,4}})", name.lower()):
-            return Head(kind, int(match[1]), int(match[2]))
-    raise HeedfulError(
-        f"--head cannot be {name!r}. Give a kind ({', '.join(KINDS)}), a layer and a head, as in cross:1.0."
+    highlighted = [Head.named(name) for name in heads or ()]
+    inspector = Inspector.open(model, runtime)
+    given = None if target is None else options.typed_text(target, encoding)
+    found = inspector.inspect(options.typed_text(text, encoding), given, heads_off or ())
+    for warning in found.warnings:
+        log.warning("%s", warning)
+    written = write_attention_files(
+        found.maps, out, found.roles, formats=formats.split(","), heads=highlighted, by_word=words
     )
+    if found.translation is not None:
+        print(found.translation)
+    log.info("Wrote %d files. Open %s in a browser.", len(written), written[0])
 
 
 def align(
