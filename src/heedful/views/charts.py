@@ -1,60 +1,111 @@
-"""Line charts: learning curves, pruning curves and the report's plots."""
+"""Line charts: learning curves, pruning curves, and the plots of `compare` and `reproduce`."""
 
 import io
 import math
+import textwrap
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from itertools import cycle
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
+from heedful.views.fonts import families_for
 from heedful.views.labels import SIGNATURE
 
-_COLOURS = ("#1f6fb2", "#d9731a", "#3b8f5a", "#7b52ab", "#7b8794")
-_MOST_MARKED = 20  # A line of more points is drawn without them.
+COLOURS = ("#1f6fb2", "#d9731a", "#3b8f5a", "#7b52ab", "#c2372e", "#1b9aaa", "#8c6d31", "#7b8794")
+_MARKERS = "os^DvPX"
+_DASHES = ("-", "-.", ":")  # For when the colours have run out.
+_MUTED = "#52606d"
+_MOST_MARKED = 20  # A line of more points is drawn without markers.
+_LETTERS_ACROSS = 58  # About as many as fit beneath one chart.
+_ROUND_NUMBERS = (1, 2, 5, 10, 20, 50, 100, 200, 500, 1_000)
+
 Points = Mapping[float, float]
+
+
+class Target(NamedTuple):
+    """A level that the lines are held against, drawn dashed."""
+
+    level: float
+    label: str
 
 
 @dataclass(frozen=True)
 class Chart:
+    """Named lines on one pair of axes. A line's colour follows from its place in `lines`, even if it is empty."""
+
     x: str
     y: str
     lines: Mapping[str, Points]
     log_x: bool = False
     from_zero: bool = True
     note: str = ""
+    target: Target | None = None
+    intervals: Mapping[str, Mapping[float, tuple[float, float]]] = field(default_factory=dict)  # Shaded, by line.
+    repeats: Mapping[str, Sequence[Points]] = field(default_factory=dict)  # A line's other seeds, drawn faintly.
+    ticks: Mapping[float, str] = field(default_factory=dict)  # Labels for the x axis, in place of numbers.
 
     def draw(self, axes: Axes) -> None:
-        drawn, ticks = [], set[float]()
-        for points, colour, marker in zip(self.lines.values(), cycle(_COLOURS), cycle("os^Dv")):
-            known = sorted(x for x in points if math.isfinite(x + points[x]))  # An experiment may have given nothing.
-            style, ticks = f"{marker}-" if len(points) <= _MOST_MARKED else "-", ticks | set(known)
-            drawn += axes.plot(known, [points[x] for x in known], style, color=colour, lw=1.3, ms=4)
-        if self.log_x and ticks:
-            round_numbers = [x for x in (10, 20, 50, 100, 200, 500) if min(ticks) / 2 < x < max(ticks) * 2]
-            shown = sorted(ticks) if all(x % 1 == 0 for x in ticks) else round_numbers
+        legend: dict[str, Artist] = {}
+        for place, name in enumerate(self.lines):
+            if (line := self._draw_line(axes, name, place)) and name:
+                legend[name] = line
+        if self.target:
+            legend[self.target.label] = axes.axhline(self.target.level, color=_MUTED, linestyle="--", linewidth=1)
+        self._draw_axes(axes)
+        if legend:
+            _draw_legend(axes, legend)
+
+    def _draw_line(self, axes: Axes, name: str, place: int) -> Artist | None:
+        xs, ys = _known(self.lines[name])
+        if not xs:
+            return None
+        colour = COLOURS[place % len(COLOURS)]
+        style: dict[str, Any] = {"color": colour, "linestyle": _DASHES[place // len(COLOURS) % len(_DASHES)]}
+        if len(xs) <= _MOST_MARKED:
+            style |= {"marker": _MARKERS[place % len(_MARKERS)], "markersize": 4}
+        for repeat in self.repeats.get(name, ()):
+            axes.plot(*_known(repeat), **style, linewidth=0.9, alpha=0.35)
+        if intervals := self.intervals.get(name):
+            lows, highs = zip(*(intervals[x] for x in xs), strict=True)
+            axes.fill_between(xs, lows, highs, color=colour, alpha=0.13, linewidth=0)
+        return axes.plot(xs, ys, **style, linewidth=1.4)[0]
+
+    def _draw_axes(self, axes: Axes) -> None:
+        xs = sorted({x for points in self.lines.values() for x in _known(points)[0]})
+        if self.log_x and xs:
+            whole = all(x % 1 == 0 for x in xs)
+            marked = xs if whole else [x for x in _ROUND_NUMBERS if xs[0] / 2 < x < xs[-1] * 2]
             axes.set_xscale("log")
             axes.minorticks_off()
-            axes.set_xticks(shown, [f"{x:g}" for x in shown])
-        axes.set(xlabel=self.x, ylabel=self.y)
+            axes.set_xticks(marked, [f"{x:g}" for x in marked])
+        if self.ticks:
+            axes.set_xticks(list(self.ticks), list(self.ticks.values()))
         if self.from_zero:
             axes.set_ylim(0, 1.08 * max(axes.dataLim.y1, 1))
-        axes.set_title(self.note, fontsize=8, color="#52606d", loc="left", parse_math=False, wrap=True)
+        axes.set(xlabel=self.x, ylabel=self.y)
+        # matplotlib's own wrapping reads `$...$` as mathematics, even where that is switched off.
+        axes.set_title(_wrapped(self.note, 75), fontsize=8, color=_MUTED, loc="left")
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(alpha=0.25)
-        if any(self.lines):
-            for text in axes.legend(drawn, list(self.lines), frameon=False, fontsize=9).get_texts():
-                text.set_parse_math(False)
 
 
 def picture(charts: Sequence[Chart], suffix: str = "png") -> bytes:
-    """The charts side by side."""
-    figure = Figure(figsize=(2 + 4 * len(charts), 3.6), layout="constrained")
+    """The charts side by side, as the bytes of a PNG, SVG or PDF file."""
+    legend_rows = max((_legend_rows(chart) for chart in charts), default=0)
+    figure = Figure(figsize=(0.6 + 4.8 * len(charts), 3.3 + 0.19 * legend_rows), layout="constrained")
     for axes, chart in zip(figure.subplots(1, len(charts), squeeze=False)[0], charts, strict=True):
         chart.draw(axes)
+    # Names come from users' files and folders, so they may be in any script, and may hold dollar signs.
+    texts = figure.findobj(Text)
+    families = families_for("".join(sorted({letter for text in texts for letter in text.get_text()})))
+    for text in texts:
+        text.set(parse_math=False, fontfamily=list(families))
     buffer = io.BytesIO()
-    figure.savefig(buffer, format=suffix, dpi=120, metadata={"Creator": SIGNATURE})
+    figure.savefig(buffer, format=suffix, dpi=130, metadata={"Creator": SIGNATURE})
     return buffer.getvalue()
 
 
@@ -64,19 +115,57 @@ def learning_charts(metrics: Sequence[Mapping[str, float]]) -> list[Chart]:
     def over_time(key: str) -> Points:
         return {line["seconds"] / 60: line[key] for line in metrics if key in line}
 
-    names = {"nll": "training NLL", "dev_nll": "validation NLL", "loss": "training loss, smoothed labels"}
-    if over_time("loss") == over_time("nll"):
-        del names["loss"]
-    charts = [Chart("minutes", "nats a token", {name: over_time(key) for key, name in names.items()})]
-    return charts + [
-        Chart("minutes", "validation BLEU, greedy", {"": bleu}) for bleu in [over_time("dev_bleu")] if bleu
-    ]
+    losses = {"training NLL": over_time("nll"), "validation NLL": over_time("dev_nll")}
+    if over_time("loss") != over_time("nll"):
+        losses["training loss, smoothed labels"] = over_time("loss")
+    charts = [Chart("minutes", "nats a token", losses)]
+    if bleu := over_time("dev_bleu"):
+        charts.append(Chart("minutes", "validation BLEU, greedy", {"": bleu}))
+    return charts
 
 
 def pruning_picture(curves: Mapping[str, Mapping[int, float]], caption: str, suffix: str = "png") -> bytes:
     """Each model's curve maps the number of heads removed to BLEU, and ends with all of them removed."""
-    lines = {
-        f"{name} ({max(curve)} heads)": {100 * count / max(curve): bleu for count, bleu in curve.items()}
-        for name, curve in curves.items()
-    }
+    lines = {}
+    for name, curve in curves.items():
+        heads = max(curve)
+        lines[f"{name} ({heads} heads)"] = {100 * removed / heads: bleu for removed, bleu in curve.items()}
     return picture([Chart("heads removed, least useful first (%)", "BLEU, greedy", lines, note=caption)], suffix)
+
+
+def _known(points: Points) -> tuple[list[float], list[float]]:
+    """The x and y values in order, without the NaNs that stand for an experiment that gave nothing."""
+    xs = sorted(x for x, y in points.items() if math.isfinite(x) and math.isfinite(y))
+    return xs, [points[x] for x in xs]
+
+
+def _draw_legend(axes: Axes, entries: Mapping[str, Artist]) -> None:
+    """Beneath the chart, where it cannot hide a line."""
+    legend = axes.legend(
+        list(entries.values()),
+        ["name"] * len(entries),  # Set afterwards, since matplotlib leaves out a label that starts with "_".
+        loc="upper left",
+        bbox_to_anchor=(-0.02, -0.2),
+        ncols=_legend_columns(list(entries)),
+        borderaxespad=0,
+        frameon=False,
+        fontsize=9,
+    )
+    for text, name in zip(legend.get_texts(), entries, strict=True):
+        text.set_text(_wrapped(name, _LETTERS_ACROSS))
+
+
+def _legend_columns(names: Sequence[str]) -> int:
+    return 2 if all(len(name) <= _LETTERS_ACROSS // 2 - 4 for name in names) else 1
+
+
+def _legend_rows(chart: Chart) -> int:
+    names = [*chart.lines, *([chart.target.label] if chart.target else [])]
+    rows = sum(len(_wrapped(name, _LETTERS_ACROSS).splitlines()) for name in names)
+    return math.ceil(rows / _legend_columns(names))
+
+
+def _wrapped(text: str, width: int) -> str:
+    """A file name may hold control characters, or bytes that are not text, and no font draws those."""
+    printable = "".join(letter if letter.isprintable() or letter.isspace() else "\ufffd" for letter in text)
+    return textwrap.fill(" ".join(printable.split()), width)
