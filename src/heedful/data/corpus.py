@@ -23,6 +23,8 @@ class Corpus:
     """Where each pair starts in its file, from 1; empty if the pairs were not read from one."""
     left_out: Mapping[str, int] = field(default_factory=dict, repr=False, compare=False)
     """How many entries of the file are not among the pairs, by a reason that reads on from 'pairs'."""
+    left_out_rows: Mapping[str, Sequence[Row]] = field(default_factory=dict, repr=False, compare=False)
+    """Those entries themselves, where the reader has them, by the same reasons."""
 
     def __len__(self) -> int:
         return len(self.sources)
