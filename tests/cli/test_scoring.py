@@ -30,7 +30,7 @@ def test_the_nll_is_the_mean_over_target_tokens_with_their_end_marks(toy_run, to
     losses = []
     for source, target in zip(corpus.sources, corpus.targets, strict=True):
         source, target = translator.vocabulary.encode(source), translator.vocabulary.encode(target)
-        hidden = translator.model(torch.tensor([[*source, 3]]), torch.tensor([[2, *target]]))[0]
+        hidden = translator.model.hidden_states(torch.tensor([[*source, 3]]), torch.tensor([[2, *target]]))[0]
         logits = hidden @ translator.model.output_weight.T
         losses += torch.nn.functional.cross_entropy(logits, torch.tensor([*target, 3]), reduction="none").tolist()
     assert translator.nll(corpus) == pytest.approx(sum(losses) / len(losses), abs=1e-5)

@@ -14,7 +14,7 @@ def search(model, sources, limit=7, **options):
 
 
 def forced(model, source, tokens):
-    hidden = model(torch.tensor([[*source, END]]), torch.tensor([[START, *tokens]]))[0]
+    hidden = model.hidden_states(torch.tensor([[*source, END]]), torch.tensor([[START, *tokens]]))[0]
     return (hidden @ model.output_weight.T).log_softmax(-1)
 
 

@@ -17,13 +17,13 @@ TARGET = torch.tensor([[START, 11, 12, 13], [START, 14, 15, 16]])
 def test_a_later_target_token_cannot_change_an_earlier_prediction(model):
     changed = TARGET.clone()
     changed[:, 2] = 20
-    before, after = model(SOURCE, TARGET), model(SOURCE, changed)
+    before, after = model.hidden_states(SOURCE, TARGET), model.hidden_states(SOURCE, changed)
     assert torch.equal(before[:, :2], after[:, :2])
     assert not torch.allclose(before[:, 2:], after[:, 2:])
 
 
 def test_padding_changes_nothing(model):
-    torch.testing.assert_close(model(SOURCE, TARGET)[1:], model(SOURCE[1:, :3], TARGET[1:]))
+    torch.testing.assert_close(model.hidden_states(SOURCE, TARGET)[1:], model.hidden_states(SOURCE[1:, :3], TARGET[1:]))
 
 
 @pytest.mark.parametrize(
@@ -32,7 +32,7 @@ def test_padding_changes_nothing(model):
 @pytest.mark.parametrize("first", [0, 1])
 def test_step_by_step_equals_teacher_forced_through_reorderings(model, reorderings, first):
     rows, state = torch.tensor([0, 1]), model.start(SOURCE)
-    expected, due = model(SOURCE, TARGET), dict(enumerate(map(torch.tensor, reorderings), first))
+    expected, due = model.hidden_states(SOURCE, TARGET), dict(enumerate(map(torch.tensor, reorderings), first))
     for position in range(4):
         if position in due:
             rows, state = rows[due[position]], state.select(due[position])
@@ -41,10 +41,13 @@ def test_step_by_step_equals_teacher_forced_through_reorderings(model, reorderin
 
 
 def test_observing_changes_nothing_and_ends_with_its_block(model):
-    unobserved, layers = model(SOURCE, TARGET), {kind: len(hooks.attention_layers(model, kind)) for kind in KINDS}
+    unobserved, layers = (
+        model.hidden_states(SOURCE, TARGET),
+        {kind: len(hooks.attention_layers(model, kind)) for kind in KINDS},
+    )
     with hooks.record(model) as calls, hooks.gate(model, {"cross": torch.ones(layers["cross"], 1)}):
-        assert torch.equal(model(SOURCE, TARGET), unobserved)
-    model(SOURCE, TARGET)
+        assert torch.equal(model.hidden_states(SOURCE, TARGET), unobserved)
+    model.hidden_states(SOURCE, TARGET)
     assert {kind: len(made) for kind, made in calls.items()} == layers
     assert {call.weights().shape[2:] for call in calls["cross"]} == {(4, 5)}
 
@@ -54,7 +57,7 @@ def test_recorded_rows_sum_to_one_and_reproduce_each_layers_output(model):
     for layer in outputs:
         layer.register_forward_hook(lambda layer, _, output: outputs[layer].append(output))
     with hooks.record(model) as calls:
-        model(SOURCE, TARGET)
+        model.hidden_states(SOURCE, TARGET)
     for call, steps in zip([call for kind in KINDS for call in calls[kind]], outputs.values(), strict=True):
         output = torch.cat(steps, dim=2)
         torch.testing.assert_close(call.weights().sum(-1), torch.ones(output.shape[:3]))
@@ -63,8 +66,8 @@ def test_recorded_rows_sum_to_one_and_reproduce_each_layers_output(model):
 
 def test_every_parameter_gets_a_gradient_in_bf16_too(model):
     with torch.autocast("cpu", dtype=torch.bfloat16):
-        hidden = model(SOURCE, TARGET)
-    assert (hidden.float() - model(SOURCE, TARGET)).abs().mean() < 0.1
+        hidden = model.hidden_states(SOURCE, TARGET)
+    assert (hidden.float() - model.hidden_states(SOURCE, TARGET)).abs().mean() < 0.1
     gradients = torch.autograd.grad((hidden * torch.randn(hidden.shape)).sum(), list(model.parameters()))
     assert all(gradient.isfinite().all() and gradient.any() for gradient in gradients)
 
@@ -100,7 +103,9 @@ def test_the_feeding_decoder_is_an_lstm_that_reads_its_last_output(random_model)
     weights = torch.cat([decoder.w_x.weight, fed], dim=1), recurrent, decoder.w_x.bias, decoder.layers[0].bias
     cell.load_state_dict({name: weight[order] for name, weight in zip(cell.state_dict(), weights, strict=True)})
     h, c, output = state.past
-    for word, expected in zip(model.embedding(TARGET).unbind(1), model(SOURCE, TARGET).unbind(1), strict=True):
+    for word, expected in zip(
+        model.embedding(TARGET).unbind(1), model.hidden_states(SOURCE, TARGET).unbind(1), strict=True
+    ):
         h, c = cell(torch.cat([word, output], dim=1), (h, c))
         output = decoder.cross_attention(h[:, None], state)[:, 0]
         torch.testing.assert_close(output, expected)

@@ -8,7 +8,8 @@ from heedful.attention import hooks
 from heedful.config import Config
 from heedful.config.presets import preset_settings
 from heedful.data.tokens import END, PAD, START
-from heedful.models.transformer import Transformer, sinusoidal_positions
+from heedful.models.build import build_model
+from heedful.models.transformer import sinusoidal_positions
 
 SOURCE = torch.tensor([[5, 6, 7, 8, END], [9, 10, END, PAD, PAD]])
 TARGET = torch.tensor([[START, 11, 12, 13], [START, 14, 15, 16]])
@@ -16,7 +17,7 @@ TARGET = torch.tensor([[START, 11, 12, 13], [START, 14, 15, 16]])
 
 def test_the_paper_preset_has_the_base_models_parameters():
     with torch.device("meta"):
-        model = Transformer(Config.from_settings(preset_settings("paper")).model, 37_000)
+        model = build_model(Config.from_settings(preset_settings("paper")).model, 37_000)
     assert sum(parameter.numel() for parameter in model.parameters()) == 63_082_496
 
 
@@ -57,17 +58,17 @@ def test_the_whole_model_matches_torchs_own_layers(transformer):
     memory, future = model.encoder_norm(memory), nn.Transformer.generate_square_subsequent_mask(4)
     for layer in model.decoder:
         x = torch_twin(layer, nn.TransformerDecoderLayer)(x, memory, future, memory_key_padding_mask=SOURCE == PAD)
-    torch.testing.assert_close(model(SOURCE, TARGET), model.decoder_norm(x))
+    torch.testing.assert_close(model.hidden_states(SOURCE, TARGET), model.decoder_norm(x))
 
 
 def test_gating_a_head_equals_removing_its_output_weights(transformer):
     model, scales = transformer, torch.ones(2, 4)
     scales[1, 2] = 0
     with hooks.gate(model, {"encoder": scales}):
-        gated = model(SOURCE, TARGET)
-    assert not torch.allclose(gated, model(SOURCE, TARGET))
+        gated = model.hidden_states(SOURCE, TARGET)
+    assert not torch.allclose(gated, model.hidden_states(SOURCE, TARGET))
     model.encoder[1].self_attention.w_o.weight.data[:, 8:12] = 0
-    torch.testing.assert_close(gated, model(SOURCE, TARGET))
+    torch.testing.assert_close(gated, model.hidden_states(SOURCE, TARGET))
 
 
 def test_without_positions_the_encoder_cannot_tell_the_order(random_model):
@@ -80,7 +81,7 @@ def test_without_positions_the_encoder_cannot_tell_the_order(random_model):
 def test_without_the_scale_scores_are_the_plain_dot_products(random_model):
     model = random_model(scale_scores=False)
     with hooks.record(model) as calls:
-        model(SOURCE[:1], TARGET[:1])
+        model.hidden_states(SOURCE[:1], TARGET[:1])
     attention, x = model.encoder[0].self_attention, model.embedding(SOURCE[:1])
     products = attention.split_heads(attention.w_q(x)) @ attention.keys_values(x).key.mT
     torch.testing.assert_close(calls["encoder"][0].weights(), products.softmax(-1))

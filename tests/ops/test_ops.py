@@ -4,7 +4,7 @@ from torch.nn import functional as F
 
 from heedful.ops import loss
 from heedful.ops.attention import fused_attention, plain_attention
-from heedful.ops.dropout import fast_dropout, seed_dropout
+from heedful.ops.dropout import fast_dropout, seeded_dropout
 from heedful.ops.top import fast_top
 
 
@@ -58,9 +58,10 @@ def test_plain_loss_is_torchs_smoothed_cross_entropy():
 @pytest.mark.parametrize("rate", [0.1, 0.3])
 def test_fast_dropout_drops_and_scales_as_torchs_does(rate):
     torch.manual_seed(0)
-    seed_dropout([0], torch.device("cpu"))
     x = torch.ones(301, 331, requires_grad=True)
-    ours, theirs = fast_dropout(x, rate), F.dropout(x, rate)
+    with seeded_dropout([0], torch.device("cpu")):
+        ours = fast_dropout(x, rate)
+    theirs = F.dropout(x, rate)
     torch.testing.assert_close(ours.unique(), theirs.unique())
     assert (ours == 0).float().mean().item() == pytest.approx((theirs == 0).float().mean().item(), abs=0.007)
     assert ((ours[:, 1:] == 0) & (ours[:, :-1] == 0)).float().mean().item() == pytest.approx(rate**2, abs=0.004)

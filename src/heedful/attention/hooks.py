@@ -1,5 +1,9 @@
-"""Watch or silence attention heads from outside. The model has no flag for it, and keeps to its fused path."""
+"""Record or silence attention heads from outside. The model has no flag for it, and keeps to its fused path.
 
+A hook acts only in the thread that set it, so other threads can use the same model meanwhile.
+"""
+
+import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -9,13 +13,15 @@ import torch
 from torch import Tensor, nn
 
 from heedful.attention.maps import KINDS, Kind
-from heedful.ops.attention import attention_weights
+from heedful.errors import HeedfulError
+from heedful.models.transformer import FusedAttention, ScaledDotProductAttention
 
 _SITES: dict[Kind, tuple[str, str]] = {
     "encoder": ("encoder.", ".self_attention.attention"),
     "decoder": ("decoder.", ".self_attention.attention"),
     "cross": ("decoder.", ".cross_attention.attention"),
 }
+_REGISTERING = threading.Lock()  # PyTorch numbers its hooks with a counter that has no lock.
 
 
 class Call(NamedTuple):
@@ -25,44 +31,79 @@ class Call(NamedTuple):
     key: Tensor
     value: Tensor
     allowed: Tensor
+    layer: ScaledDotProductAttention
 
     def weights(self) -> Tensor:
-        """[batch, head, query, key]"""
-        return attention_weights(self.query.float(), self.key.float(), self.allowed)
+        """[batch, head, query, key], as this layer computes them."""
+        query = self.query.float()
+        key = self.key.float()
+        if type(self.layer).forward in (ScaledDotProductAttention.forward, FusedAttention.forward):
+            return self.layer.weights(query, key, self.allowed)
+        return self._probed_weights(query, key, self.value.float())
+
+    def _probed_weights(self, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+        """A part with a `forward` of its own shows its weights when its values are one-hot."""
+        keys, d_k = value.shape[2:]
+        one_hot = torch.eye(keys, keys + -keys % d_k, device=value.device)
+        outputs = [
+            self.layer.forward(query, key, part.expand_as(value), self.allowed) for part in one_hot.split(d_k, 1)
+        ]
+        weights = torch.cat(outputs, dim=-1)[..., :keys].float()
+        output = self.layer.forward(query, key, value, self.allowed).float()
+        if (weights @ value - output).norm() > 0.02 * output.norm():
+            raise HeedfulError(
+                f"{type(self.layer).__name__}.forward does not give a weighted sum of the values, so it has no weights "
+                "to draw. Replace the weights method, and leave forward as it is."
+            )
+        return weights
 
 
 def attention_layers(model: nn.Module, kind: Kind) -> list[nn.Module]:
+    """The modules that compute equation 1 for this kind of attention, from the lowest layer up."""
     prefix, suffix = _SITES[kind]
     return [module for name, module in model.named_modules() if name.startswith(prefix) and name.endswith(suffix)]
 
 
 @contextmanager
 def record(model: nn.Module) -> Iterator[dict[Kind, list[Call]]]:
-    """Watch one forward pass. Afterwards each kind has a call for each of its layers."""
+    """Record one forward pass in this thread. Afterwards each kind has a call for each of its layers."""
     calls: dict[Kind, list[Call]] = {kind: [] for kind in KINDS}
 
-    def note(layers: list[Call], index: int, _: nn.Module, inputs: Any) -> None:
-        call = Call(*inputs)
+    def note(layers: list[Call], index: int, layer: Any, inputs: Any, _: Tensor) -> None:
+        query, key, value, allowed = inputs
         if index < len(layers):  # A recurrent decoder asks for one query at a time.
-            call = call._replace(query=torch.cat([layers.pop(index).query, call.query], dim=2))
-        layers.insert(index, call)
+            query = torch.cat([layers.pop(index).query, query], dim=2)
+        layers.insert(index, Call(query, key, value, allowed, layer))
 
     with ExitStack() as hooks:
         for kind in KINDS:
             for index, layer in enumerate(attention_layers(model, kind)):
-                hooks.enter_context(layer.register_forward_pre_hook(partial(note, calls[kind], index)))
+                hooks.enter_context(_hook(layer, partial(note, calls[kind], index)))
         yield calls
 
 
 @contextmanager
 def gate(model: nn.Module, scales: Mapping[Kind, Tensor]) -> Iterator[None]:
-    """Multiply each head's output by `scales[kind][layer, head]` in the block: 0 removes a head, 1 leaves it."""
+    """Multiply each head's output by `scales[kind][layer, head]` in this thread: 0 removes a head, 1 leaves it."""
 
-    def scaler(heads: Tensor) -> Callable[[nn.Module, Any, Tensor], Tensor]:
-        return lambda _, __, output: output * heads.to(output)[:, None, None]
+    def scale(heads: Tensor, _: nn.Module, __: Any, output: Tensor) -> Tensor:
+        return output * heads.to(output)[:, None, None]
 
     with ExitStack() as hooks:
         for kind, layers in scales.items():
             for layer, heads in zip(attention_layers(model, kind), layers, strict=True):
-                hooks.enter_context(layer.register_forward_hook(scaler(heads)))
+                hooks.enter_context(_hook(layer, partial(scale, heads)))
+        yield
+
+
+@contextmanager
+def _hook(layer: nn.Module, action: Callable[[nn.Module, Any, Tensor], Tensor | None]) -> Iterator[None]:
+    owner = threading.get_ident()
+
+    def in_own_thread(layer: nn.Module, inputs: Any, output: Tensor) -> Tensor | None:
+        return action(layer, inputs, output) if threading.get_ident() == owner else None
+
+    with _REGISTERING:
+        handle = layer.register_forward_hook(in_own_thread)
+    with handle:
         yield

@@ -101,8 +101,9 @@ def _observe(loaded: LoadedModel, source: list[int], written: list[int]) -> tupl
         inputs = [[line_break, *written]]
     else:
         inputs = [[*source, END], [START, *written]]
+    read = getattr(loaded.model, "hidden_states", loaded.model)
     with record(loaded.model) as calls, loaded.backend.autocast():
-        output = loaded.model(*(torch.tensor([ids], device=loaded.backend.device) for ids in inputs))
+        output = read(*(torch.tensor([ids], device=loaded.backend.device) for ids in inputs))
     hidden = output[0] if isinstance(output, tuple) else output  # Transformer-XL also returns its memory.
     weights = {kind: stacked([call.weights() for call in calls[kind]]) for kind in KINDS}
     explained = [kind for kind in KINDS if calls[kind] and all(map(_follows_equation_1, calls[kind]))]
@@ -160,7 +161,7 @@ def piece_log_probabilities(
     batch = Batch.of(Sentences.of(sources), Sentences.of(targets), translator.backend.device)
     real = batch.target_out != PAD
     with translator.backend.autocast():
-        hidden = translator.model(batch.source, batch.target_in)[real]
+        hidden = translator.model.hidden_states(batch.source, batch.target_in)[real]
     logits = hidden.float() @ translator.model.output_weight.T
     chosen = logits.log_softmax(-1).gather(1, batch.target_out[real][:, None])[:, 0]
     return [row.tolist() for row in chosen.split([len(target) + 1 for target in targets])]

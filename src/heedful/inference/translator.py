@@ -104,7 +104,7 @@ class Translator(LoadedModel):
             batch = Batch.of(sources.select(kept[rows]), targets.select(kept[rows]), self.backend.device)
             real = batch.target_out != PAD
             with self.backend.autocast():
-                hidden = self.model(batch.source, batch.target_in)[real]
+                hidden = self.model.hidden_states(batch.source, batch.target_in)[real]
                 total += plain_loss(hidden, self.model.output_weight, batch.target_out[real], smoothing)[0].item()
             tokens += batch.tokens
         return total / tokens

@@ -33,10 +33,11 @@ class DecoderCache:
         return self.past[0].key.size(2) if self.past else 0
 
     def select(self, rows: Tensor) -> "DecoderCache":
-        past, sentences = [layer.select(rows) for layer in self.past], len(self.source_allowed)
+        past = [layer.select(rows) for layer in self.past]
+        sentences = len(self.source_allowed)
         owners = rows // (len(self.past[0].key) // sentences) if self.past else rows
         kept, counts = owners.unique_consecutive(return_counts=True)
-        if not self.past or counts.min() < counts.max():
+        if not self.past or counts.min() < counts.max():  # Beams of unequal width cannot share.
             kept = owners
         if kept.tolist() == list(range(sentences)):
             return replace(self, past=past)

@@ -11,32 +11,34 @@ from heedful.config import ModelConfig
 from heedful.data.tokens import PAD
 from heedful.models.cache import BaselineState, KeysValues
 from heedful.models.protocol import EncoderDecoder
-from heedful.models.transformer import Dropout, Embedding, ScaledDotProductAttention, linear
+from heedful.models.transformer import Dropout, Embedding, FusedAttention, linear
 
 KERNEL = 3
 _HALF = math.sqrt(0.5)  # A sum of two terms, times this, keeps their variance.
 
 
 class ConvS2S(EncoderDecoder[BaselineState]):
-    """It carries each decoder layer's last KERNEL − 1 inputs. As in a Transformer, each stack ends in a norm."""
+    """Its state holds each decoder layer's last KERNEL − 1 inputs. As in a Transformer, each stack ends in a norm."""
 
     embedding: Embedding
 
     def __init__(self, config: ModelConfig, pieces: int) -> None:
         super().__init__()
         self.embedding = Embedding(config, pieces)
-        self.encoder_in, self.decoder_in = (linear(config.d_model, config.d_hidden) for _ in range(2))
+        self.encoder_in = linear(config.d_model, config.d_hidden)
+        self.decoder_in = linear(config.d_model, config.d_hidden)
         self.encoder = nn.ModuleList(GatedConvolution(config) for _ in range(config.encoder_layers))
         self.decoder = nn.ModuleList(DecoderLayer(config) for _ in range(config.decoder_layers))
-        self.encoder_out, self.decoder_out = (
-            nn.Sequential(linear(config.d_hidden, config.d_model), nn.LayerNorm(config.d_model)) for _ in range(2)
-        )
+        self.encoder_out = nn.Sequential(linear(config.d_hidden, config.d_model), nn.LayerNorm(config.d_model))
+        self.decoder_out = nn.Sequential(linear(config.d_hidden, config.d_model), nn.LayerNorm(config.d_model))
 
     def start(self, source: Tensor) -> BaselineState:
-        real, words = source != PAD, self.embedding(source)
+        real = source != PAD
+        words = self.embedding(source)
         x = self.encoder_in(words)
         for convolution in self.encoder:
-            x = (x + convolution(F.pad(x * real[:, :, None], (0, 0, KERNEL // 2, KERNEL // 2)))) * _HALF
+            zeros_around = F.pad(x * real[:, :, None], (0, 0, KERNEL // 2, KERNEL // 2))
+            x = (x + convolution(zeros_around)) * _HALF
         z = self.encoder_out(x)
         past = [x.new_zeros(len(x), KERNEL - 1, x.size(2))] * len(self.decoder)
         # Equation 2: a value holds the word itself, as well as its surroundings.
@@ -45,7 +47,8 @@ class ConvS2S(EncoderDecoder[BaselineState]):
 
     def decode(self, target: Tensor, state: BaselineState) -> tuple[Tensor, BaselineState]:
         words = self.embedding(target, state.position)
-        x, past = self.decoder_in(words), []
+        x = self.decoder_in(words)
+        past = []
         for layer, earlier in zip(self.decoder, state.past, strict=True):
             seen = torch.cat([earlier, x], dim=1)  # Padded on the left only, so that no position sees a later one.
             x = (x + layer(seen, words.to(x.dtype), state)) * _HALF
@@ -58,18 +61,21 @@ class GatedConvolution(nn.Module):
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        self.w, self.dropout = linear(KERNEL * config.d_hidden, 2 * config.d_hidden), Dropout(config.dropout)
+        self.w = linear(KERNEL * config.d_hidden, 2 * config.d_hidden)
+        self.dropout = Dropout(config.dropout)
         nn.init.normal_(self.w.weight, std=math.sqrt(4 / self.w.in_features))  # The gate quarters the variance.
 
     def forward(self, x: Tensor) -> Tensor:
         length = x.size(1) - KERNEL + 1
-        return self.dropout(F.glu(self.w(torch.cat([x[:, at : at + length] for at in range(KERNEL)], dim=-1))))
+        neighbours = torch.cat([x[:, at : at + length] for at in range(KERNEL)], dim=-1)
+        return self.dropout(F.glu(self.w(neighbours)))
 
 
 class DecoderLayer(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        self.convolution, self.cross_attention = GatedConvolution(config), MultiStepAttention(config)
+        self.convolution = GatedConvolution(config)
+        self.cross_attention = MultiStepAttention(config)
 
     def forward(self, seen: Tensor, words: Tensor, state: BaselineState) -> Tensor:
         h = self.convolution(seen)
@@ -81,8 +87,9 @@ class MultiStepAttention(nn.Module):
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        self.w_d, self.w_o = linear(config.d_hidden, config.d_model), linear(config.d_model, config.d_hidden)
-        self.attention = ScaledDotProductAttention()
+        self.w_d = linear(config.d_hidden, config.d_model)
+        self.w_o = linear(config.d_model, config.d_hidden)
+        self.attention = FusedAttention()
 
     def forward(self, h: Tensor, words: Tensor, state: BaselineState) -> Tensor:
         query = (self.w_d(h) + words)[:, None] / 2  # Flatter attention did better on validation.

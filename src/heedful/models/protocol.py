@@ -1,7 +1,7 @@
 """All that search and training know of a model."""
 
 from abc import ABC, abstractmethod
-from typing import Generic, Protocol, Self, TypeVar
+from typing import Generic, Protocol, Self, TypeVar, cast
 
 from torch import Tensor, nn
 
@@ -15,15 +15,19 @@ State = TypeVar("State", bound=DecodingState)
 
 
 class Network(nn.Module):
+    """Any of Heedful's models."""
+
     embedding: nn.Module
 
     @property
     def output_weight(self) -> Tensor:
         """[piece, width]: the embeddings also turn hidden states into logits."""
-        return self.embedding.get_parameter("weight")
+        return cast(Tensor, self.embedding.weight)
 
 
 class EncoderDecoder(Network, ABC, Generic[State]):
+    """A translator. Its state holds what it has read so far, and belongs to the caller."""
+
     @abstractmethod
     def start(self, source: Tensor) -> State:
         """Read the sources [batch, position], ready for the first step."""
@@ -32,8 +36,13 @@ class EncoderDecoder(Network, ABC, Generic[State]):
     def decode(self, target: Tensor, state: State) -> tuple[Tensor, State]:
         """Hidden states [batch, position, width] for more of the target: all of it in training, one token in search."""
 
-    def forward(self, source: Tensor, target: Tensor) -> Tensor:
+    def hidden_states(self, source: Tensor, target: Tensor) -> Tensor:
+        """[batch, target position, width]. Training and scoring stop here, because all the logits at once are large."""
         return self.decode(target, self.start(source))[0]
+
+    def forward(self, source: Tensor, target: Tensor) -> Tensor:
+        """Logits [batch, target position, piece], for users. Inside the package, call `hidden_states`."""
+        return self.hidden_states(source, target) @ self.output_weight.T
 
     def step(self, tokens: Tensor, state: State) -> tuple[Tensor, State]:
         """Hidden states [batch, width] after one more token [batch]."""

@@ -6,6 +6,7 @@ broadcasts to [batch, head, query, key].
 
 import math
 from dataclasses import replace
+from typing import Literal
 
 import torch
 from torch import Tensor, nn
@@ -13,9 +14,11 @@ from torch.nn import functional as F
 
 from heedful.config import ModelConfig
 from heedful.data.tokens import PAD
+from heedful.errors import HeedfulError
 from heedful.models.cache import DecoderCache, KeysValues
+from heedful.models.parts import PartMaker, Parts
 from heedful.models.protocol import EncoderDecoder
-from heedful.ops.attention import fused_attention
+from heedful.ops.attention import attention_weights, fused_attention
 from heedful.ops.dropout import fast_dropout
 
 LEARNED_POSITIONS = 256  # Any later position shares the last one.
@@ -24,28 +27,92 @@ LEARNED_POSITIONS = 256  # Any later position shares the last one.
 
 
 class Transformer(EncoderDecoder[DecoderCache]):
-    """Figure 1: the encoder reads the source, and the decoder writes the target while looking back at both."""
+    """Figure 1: the encoder reads the source, and the decoder writes the target while looking back at both.
+
+    The defaults are the paper's base model. `net(source, target)` takes token ids [batch, position], padded on the
+    right with 0, and gives logits [batch, target position, vocab_size]. Those at position i predict the token after
+    `target[:, i]`.
+
+    Args:
+        vocab_size: How many token ids there are. Source and target share them.
+        d_model: The width of the embeddings and of every layer's output.
+        heads: The number of attention heads, each of width d_model / heads.
+        d_ff: The inner width of the feed-forward blocks.
+        encoder_layers: The height of the encoder.
+        decoder_layers: The height of the decoder.
+        dropout: The rate on the embeddings and on each sublayer's output.
+        norm: "post" normalises after each residual sum, as the paper does; "pre" normalises each sublayer's input.
+        positions: What is added to the embeddings to tell the model their order.
+        position_base: The 10000 in the formula of the sinusoids.
+        position_scale: The height of the sinusoids.
+        scale_scores: Whether attention divides its scores by √d_k.
+        parts: Your own classes, by the place that each takes: "self_attention", "cross_attention", "positions" or
+            "feed_forward". `heedful.nn` says how to write one.
+
+    Raises:
+        HeedfulError: If the sizes do not fit each other, or a part does not fit its place.
+    """
 
     embedding: "Embedding"
 
-    def __init__(self, config: ModelConfig, pieces: int) -> None:
+    def __init__(
+        self,
+        vocab_size: int,
+        d_model: int = 512,
+        heads: int = 8,
+        d_ff: int = 2048,
+        encoder_layers: int = 6,
+        decoder_layers: int = 6,
+        dropout: float = 0.1,
+        *,
+        norm: Literal["post", "pre"] = "post",
+        positions: Literal["sinusoidal", "learned", "none"] = "sinusoidal",
+        position_base: float = 10_000.0,
+        position_scale: float = 1.0,
+        scale_scores: bool = True,
+        parts: Parts | None = None,
+    ) -> None:
         super().__init__()
-        self.embedding = Embedding(config, pieces)
-        self.encoder = nn.ModuleList(EncoderLayer(config) for _ in range(config.encoder_layers))
-        self.decoder = nn.ModuleList(DecoderLayer(config) for _ in range(config.decoder_layers))
+        if heads < 1 or d_model % heads or d_model % 2:
+            raise HeedfulError(f"d_model ({d_model}) must be even and a multiple of heads ({heads}).")
+        if norm not in ("post", "pre") or positions not in ("sinusoidal", "learned", "none"):
+            raise HeedfulError("norm must be 'post' or 'pre', and positions 'sinusoidal', 'learned' or 'none'.")
+        config = ModelConfig(
+            d_model=d_model,
+            heads=heads,
+            d_ff=d_ff,
+            dropout=dropout,
+            norm=norm,
+            positions=positions,
+            position_base=position_base,
+            position_scale=position_scale,
+            scale_scores=scale_scores,
+        )
+        self.parts = dict(parts or {})
+        make = PartMaker(self.parts, STOCK_PARTS, config)
+        self.embedding = Embedding(config, vocab_size, make("positions"))
+        self.encoder = nn.ModuleList(EncoderLayer(config, make) for _ in range(encoder_layers))
+        self.decoder = nn.ModuleList(DecoderLayer(config, make) for _ in range(decoder_layers))
         # With pre-norm nothing has normalised a stack's last sum.
-        self.encoder_norm = nn.LayerNorm(config.d_model) if config.norm == "pre" else nn.Identity()
-        self.decoder_norm = nn.LayerNorm(config.d_model) if config.norm == "pre" and self.decoder else nn.Identity()
+        self.encoder_norm = nn.LayerNorm(d_model) if norm == "pre" else nn.Identity()
+        self.decoder_norm = nn.LayerNorm(d_model) if norm == "pre" and decoder_layers else nn.Identity()
 
     def encode(self, source: Tensor) -> tuple[Tensor, Tensor]:
+        """The encoder's output, and the mask that hides the source's padding."""
         allowed = (source != PAD)[:, None, None, :]
+        # A user's own mask, such as a window, could leave padding no key to look at, and so fill it with NaN.
+        self_allowed = allowed | ~allowed.mT if "self_attention" in self.parts else allowed
         x = self.embedding(source)
         for layer in self.encoder:
-            x = layer(x, allowed)
+            x = layer(x, self_allowed)
         return self.encoder_norm(x), allowed
 
+    def start(self, source: Tensor) -> DecoderCache:
+        memory, allowed = self.encode(source)
+        projected = [layer.cross_attention.keys_values(memory) for layer in self.decoder]  # type: ignore[union-attr, operator]
+        return DecoderCache(allowed, projected, past=[])
+
     def decode(self, target: Tensor, state: DecoderCache) -> tuple[Tensor, DecoderCache]:
-        """Read more of the target: all of it in training, one token in search."""
         x = self.embedding(target, first_position=state.position)
         allowed = causal_mask(target.size(1), state.position, target.device)
         past = []
@@ -55,42 +122,53 @@ class Transformer(EncoderDecoder[DecoderCache]):
             past.append(seen)
         return self.decoder_norm(x), replace(state, past=past)
 
-    def start(self, source: Tensor) -> DecoderCache:
-        memory, allowed = self.encode(source)
-        projected = [layer.cross_attention.keys_values(memory) for layer in self.decoder]  # type: ignore[union-attr, operator]
-        return DecoderCache(allowed, projected, past=[])
-
 
 class EncoderLayer(nn.Module):
-    def __init__(self, config: ModelConfig) -> None:
+    """Each source position gathers from all the others, and is then transformed by itself."""
+
+    def __init__(self, config: ModelConfig, make: PartMaker) -> None:
         super().__init__()
-        self.self_attention, self.self_residual = MultiHeadAttention(config), Residual(config)
-        self.feed_forward, self.feed_residual = FeedForward(config), Residual(config)
+        self.self_attention = MultiHeadAttention.of(config, make("self_attention"))
+        self.self_residual = Residual(config)
+        self.feed_forward = make("feed_forward") or FeedForward(config.d_model, config.d_ff)
+        self.feed_residual = Residual(config)
 
     def forward(self, x: Tensor, allowed: Tensor) -> Tensor:
         y = self.self_residual.read(x)
-        x = self.self_residual.add(x, self.self_attention(y, self.self_attention.keys_values(y), allowed))
-        return self.feed_residual.add(x, self.feed_forward(self.feed_residual.read(x)))
+        seen = self.self_attention.keys_values(y)
+        x = self.self_residual.add(x, self.self_attention(y, seen, allowed))
+
+        y = self.feed_residual.read(x)
+        return self.feed_residual.add(x, self.feed_forward(y))
 
 
 class DecoderLayer(nn.Module):
-    def __init__(self, config: ModelConfig) -> None:
+    """Each target position gathers from those before it, then from the source, and is then transformed by itself."""
+
+    def __init__(self, config: ModelConfig, make: PartMaker) -> None:
         super().__init__()
-        self.self_attention, self.self_residual = MultiHeadAttention(config), Residual(config)
-        self.cross_attention, self.cross_residual = MultiHeadAttention(config), Residual(config)
-        self.feed_forward, self.feed_residual = FeedForward(config), Residual(config)
+        self.self_attention = MultiHeadAttention.of(config, make("self_attention") or FusedAttention(causal=True))
+        self.self_residual = Residual(config)
+        self.cross_attention = MultiHeadAttention.of(config, make("cross_attention"))
+        self.cross_residual = Residual(config)
+        self.feed_forward = make("feed_forward") or FeedForward(config.d_model, config.d_ff)
+        self.feed_residual = Residual(config)
 
     def forward(
         self, x: Tensor, earlier: KeysValues | None, allowed: Tensor, source: KeysValues, source_allowed: Tensor
     ) -> tuple[Tensor, KeysValues]:
+        """The new hidden states, and the keys and values of the whole target so far."""
         y = self.self_residual.read(x)
         seen = self.self_attention.keys_values(y)
         if earlier is not None:
             seen = earlier.followed_by(seen)
         x = self.self_residual.add(x, self.self_attention(y, seen, allowed))
-        y = self.cross_residual.read(x).view(len(source.key), -1, x.size(-1))  # A beam's rows share their source.
-        x = self.cross_residual.add(x, self.cross_attention(y, source, source_allowed).view_as(x))
-        return self.feed_residual.add(x, self.feed_forward(self.feed_residual.read(x))), seen
+
+        y = self.cross_residual.read(x)
+        x = self.cross_residual.add(x, self.cross_attention(y, source, source_allowed))
+
+        y = self.feed_residual.read(x)
+        return self.feed_residual.add(x, self.feed_forward(y)), seen
 
 
 class Residual(nn.Module):
@@ -98,10 +176,12 @@ class Residual(nn.Module):
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        self.norm, self.dropout = nn.LayerNorm(config.d_model), Dropout(config.dropout)
+        self.norm = nn.LayerNorm(config.d_model)
+        self.dropout = Dropout(config.dropout)
         self.norm_first = config.norm == "pre"
 
     def read(self, x: Tensor) -> Tensor:
+        """What the sublayer is given."""
         return self.norm(x) if self.norm_first else x
 
     def add(self, x: Tensor, sublayer_output: Tensor) -> Tensor:
@@ -109,8 +189,11 @@ class Residual(nn.Module):
         return x if self.norm_first else self.norm(x)
 
 
-def causal_mask(queries: int, earlier: int, device: torch.device) -> Tensor:
-    """[query, key]: a position sees itself and those before it, so it cannot read the token that it must predict."""
+def causal_mask(queries: int, earlier: int = 0, device: torch.device | None = None) -> Tensor:
+    """[query, key]: a position sees itself and those before it, so it cannot read the token that it must predict.
+
+    `earlier` is the number of keys that come before the first query's own.
+    """
     return torch.ones(queries, earlier + queries, dtype=torch.bool, device=device).tril(earlier)
 
 
@@ -118,40 +201,84 @@ def causal_mask(queries: int, earlier: int, device: torch.device) -> Tensor:
 
 
 class ScaledDotProductAttention(nn.Module):
-    """Attention(Q, K, V) = softmax(QKᵀ / √d_k) V, equation 1. `ops.attention.plain_attention` spells it out.
+    """Attention(Q, K, V) = softmax(QKᵀ / √d_k) V, equation 1. Vectors are [batch, head, position, d_k].
 
-    It has no weights. It is a module so that `observe` can watch it from outside.
+    To write an attention of your own, subclass this and replace `weights`.
     """
 
+    def weights(self, query: Tensor, key: Tensor, allowed: Tensor) -> Tensor:
+        """How much each query takes from each key, as [batch, head, query, key]. These are used, and drawn.
+
+        While decoding, `query` holds only the newest positions. In self-attention they are the last of the keys'
+        positions, so query i is at position `key.size(2) - query.size(2) + i`.
+        """
+        return attention_weights(query, key, allowed)
+
     def forward(self, query: Tensor, key: Tensor, value: Tensor, allowed: Tensor) -> Tensor:
-        return fused_attention(query, key, value, allowed)
+        return self.weights(query, key, allowed).to(value.dtype) @ value
+
+
+class FusedAttention(ScaledDotProductAttention):
+    """The same equation by PyTorch's kernel, which never holds all the weights. The stock model uses this.
+
+    `causal` promises that every mask will be a `causal_mask`, for which there is a faster kernel.
+    """
+
+    def __init__(self, causal: bool = False) -> None:
+        super().__init__()
+        self.causal = causal
+
+    def forward(self, query: Tensor, key: Tensor, value: Tensor, allowed: Tensor) -> Tensor:
+        return fused_attention(query, key, value, allowed, self.causal)
 
 
 class MultiHeadAttention(nn.Module):
     """MultiHead(Q, K, V) = Concat(head_1, …, head_h) W^O, where head_i = Attention(Q W_i^Q, K W_i^K, V W_i^V).
 
-    The heads' matrices lie side by side, and W^K beside W^V, so that one product serves them all.
+    The heads' matrices lie side by side, and W^K beside W^V, so that one product serves them all. Keys and values are
+    made in a step of their own, so that decoding can keep them: call `layer(x, layer.keys_values(memory), allowed)`.
     """
 
-    def __init__(self, config: ModelConfig) -> None:
+    def __init__(self, d_model: int, heads: int, attention: nn.Module | None = None, scale_scores: bool = True) -> None:
         super().__init__()
-        self.d_k, self.scaled = config.d_model // config.heads, config.scale_scores
-        self.w_q = linear(config.d_model, config.d_model)
-        self.w_kv = linear(config.d_model, 2 * config.d_model)
-        self.w_o = linear(config.d_model, config.d_model)
-        self.attention = ScaledDotProductAttention()
+        self.d_k = d_model // heads
+        self.scale_scores = scale_scores
+        self.w_q = linear(d_model, d_model)
+        self.w_kv = linear(d_model, 2 * d_model)
+        self.w_o = linear(d_model, d_model)
+        self.attention = attention or FusedAttention()
+
+    @staticmethod
+    def of(config: ModelConfig, attention: nn.Module | None) -> "MultiHeadAttention":
+        return MultiHeadAttention(config.d_model, config.heads, attention, config.scale_scores)
 
     def keys_values(self, x: Tensor) -> KeysValues:
-        return KeysValues(*map(self.split_heads, self.w_kv(x).chunk(2, dim=-1)))
+        key, value = self.w_kv(x).chunk(2, dim=-1)
+        return KeysValues(self.split_heads(key), self.split_heads(value))
 
     def forward(self, x: Tensor, seen: KeysValues, allowed: Tensor) -> Tensor:
-        query = self.w_q(x) if self.scaled else self.w_q(x) * math.sqrt(self.d_k)
-        heads = self.attention(self.split_heads(query), seen.key, seen.value, allowed)
-        return self.w_o(heads.transpose(1, 2).flatten(2))
+        query = self.w_q(x)
+        if not self.scale_scores:
+            query = query * math.sqrt(self.d_k)  # This undoes the division in equation 1.
+        if len(x) == len(seen.key):
+            heads = self.attention(self.split_heads(query), seen.key, seen.value, allowed)
+        else:
+            heads = self._attend_from_beams(query, seen, allowed)
+        return self.w_o(heads.transpose(1, 2).reshape(x.shape))
 
     def split_heads(self, x: Tensor) -> Tensor:
         """[batch, position, d_model] → [batch, head, position, d_k]"""
         return x.unflatten(-1, (-1, self.d_k)).transpose(1, 2)
+
+    def _attend_from_beams(self, query: Tensor, seen: KeysValues, allowed: Tensor) -> Tensor:
+        """In beam search, several neighbouring rows of `query` share one source sentence."""
+        sentences = len(seen.key)
+        if isinstance(self.attention, FusedAttention):
+            # Equation 1 treats each query by itself, so the rows can pose as positions, and nothing is copied.
+            query = query.view(sentences, -1, query.size(-1))
+            return self.attention(self.split_heads(query), seen.key, seen.value, allowed)
+        key, value, allowed = (each.repeat_interleave(len(query) // sentences, 0) for each in (*seen, allowed))
+        return self.attention(self.split_heads(query), key, value, allowed)
 
 
 # 3.3 Position-wise feed-forward networks
@@ -160,10 +287,10 @@ class MultiHeadAttention(nn.Module):
 class FeedForward(nn.Module):
     """FFN(x) = max(0, x W_1 + b_1) W_2 + b_2, equation 2."""
 
-    def __init__(self, config: ModelConfig) -> None:
+    def __init__(self, d_model: int, d_ff: int) -> None:
         super().__init__()
-        self.w_1 = linear(config.d_model, config.d_ff)
-        self.w_2 = linear(config.d_ff, config.d_model)
+        self.w_1 = linear(d_model, d_ff)
+        self.w_2 = linear(d_ff, d_model)
 
     def forward(self, x: Tensor) -> Tensor:
         return self.w_2(self.w_1(x).relu())
@@ -175,31 +302,50 @@ class FeedForward(nn.Module):
 class Embedding(nn.Module):
     """One matrix embeds source and target, scaled by √d_model, and also makes the logits."""
 
-    def __init__(self, config: ModelConfig, pieces: int) -> None:
+    def __init__(self, config: ModelConfig, vocab_size: int, encoding: nn.Module | None = None) -> None:
         super().__init__()
-        self.weight = nn.Parameter(torch.randn(pieces, config.d_model) / math.sqrt(config.d_model))
-        self.config, self.dropout = config, Dropout(config.dropout)
-        if config.positions == "learned":
-            self.learned = nn.Parameter(torch.randn(LEARNED_POSITIONS, config.d_model) / math.sqrt(config.d_model))
+        self.scale = math.sqrt(config.d_model)
+        self.weight = nn.Parameter(torch.randn(vocab_size, config.d_model) / self.scale)
+        self.dropout = Dropout(config.dropout)
+        self.learned = None
+        if config.positions == "learned" and encoding is None:
+            self.learned = nn.Parameter(torch.randn(LEARNED_POSITIONS, config.d_model) / self.scale)
+        height = config.position_scale if config.positions == "sinusoidal" else 0.0
+        self.encoding = encoding or SinusoidalPositions(config.d_model, config.position_base, height)
 
     def forward(self, tokens: Tensor, first_position: int = 0) -> Tensor:
-        words = F.embedding(tokens, self.weight) * math.sqrt(self.config.d_model)
+        words = F.embedding(tokens, self.weight) * self.scale
         return self.dropout(words + self.positions(tokens.size(1), first_position))
 
     def positions(self, length: int, first: int = 0) -> Tensor:
+        """[position, d_model]: what is added to the words to mark their order."""
         position = torch.arange(first, first + length, device=self.weight.device)
-        if self.config.positions == "learned":
-            return F.embedding(position.clamp(max=LEARNED_POSITIONS - 1), self.learned) * math.sqrt(self.config.d_model)
-        height = self.config.position_scale if self.config.positions == "sinusoidal" else 0.0
-        return height * sinusoidal_positions(position, self.config.d_model, self.config.position_base)
+        if self.learned is not None:
+            return F.embedding(position.clamp(max=LEARNED_POSITIONS - 1), self.learned) * self.scale
+        return self.encoding(position).to(self.weight.dtype)
 
 
 # 3.5 Positional encoding
 
 
+class SinusoidalPositions(nn.Module):
+    """PE(pos, 2i) = sin(pos / 10000^(2i/d_model)), and PE(pos, 2i+1) is the cosine."""
+
+    def __init__(self, d_model: int, base: float = 10_000.0, scale: float = 1.0) -> None:
+        super().__init__()
+        self.d_model = d_model
+        self.base = base
+        self.scale = scale
+
+    def forward(self, position: Tensor) -> Tensor:
+        """From whole numbers [position] to vectors [position, d_model]. While decoding they do not start at 0."""
+        return self.scale * sinusoidal_positions(position, self.d_model, self.base)
+
+
 def sinusoidal_positions(position: Tensor, d_model: int, base: float = 10_000) -> Tensor:
-    """[position, d_model]: PE(pos, 2i) = sin(pos / 10000^(2i/d_model)), and PE(pos, 2i+1) is the cosine."""
-    angle = position[:, None] / base ** (torch.arange(0, d_model, 2, device=position.device) / d_model)
+    """[position, d_model]: sines in the even columns and cosines in the odd ones, slower from left to right."""
+    exponent = torch.arange(0, d_model, 2, device=position.device) / d_model
+    angle = position[:, None] / base**exponent
     return torch.stack([angle.sin(), angle.cos()], dim=-1).flatten(1)
 
 
@@ -212,7 +358,16 @@ class Dropout(nn.Dropout):
 
 
 def linear(inputs: int, outputs: int) -> nn.Linear:
+    """A linear layer with Glorot's starting weights."""
     layer = nn.Linear(inputs, outputs)
     nn.init.xavier_uniform_(layer.weight)
     nn.init.zeros_(layer.bias)
     return layer
+
+
+STOCK_PARTS: Parts = {
+    "self_attention": ScaledDotProductAttention,
+    "cross_attention": ScaledDotProductAttention,
+    "positions": SinusoidalPositions,
+    "feed_forward": FeedForward,
+}

@@ -21,23 +21,27 @@ Memory = list[Tensor]  # Each layer's input at earlier positions, [batch, positi
 
 
 class TransformerXL(Network):
+    """A decoder without an encoder, whose attention also reads the hidden states of earlier segments."""
+
     embedding: Embedding
 
     def __init__(self, config: ModelConfig, pieces: int) -> None:
         super().__init__()
-        self.config, self.embedding = config, Embedding(config, pieces)
+        self.config = config
+        self.embedding = Embedding(config, pieces)
         self.decoder = nn.ModuleList(Layer(config) for _ in range(config.decoder_layers))
         self.decoder_norm = nn.LayerNorm(config.d_model) if config.norm == "pre" else nn.Identity()
 
     def forward(self, tokens: Tensor, memory: Memory | None = None, keep: int = 0) -> tuple[Tensor, Memory]:
         """Hidden states, and the memory of the last `keep` positions for the next segment."""
-        x, kept = self.embedding(tokens), []
+        x = self.embedding(tokens)
         earlier = memory[0].size(1) if memory else 0
         allowed = causal_mask(x.size(1), earlier, x.device)
         # Whatever is further back than training ever looked counts as that far, so that a longer memory is no surprise.
         distance = torch.arange(earlier + x.size(1), device=x.device).flip(0)
         distance = distance.clamp(max=self.config.memory + self.config.segment - 1)
         distances = sinusoidal_positions(distance, self.config.d_model, self.config.position_base)
+        kept = []
         for index, layer in enumerate(self.decoder):
             seen = torch.cat([memory[index], x], dim=1) if memory else x
             kept.append(seen[:, max(seen.size(1) - keep, 0) :].detach())  # No gradient passes from segment to segment.
@@ -48,30 +52,41 @@ class TransformerXL(Network):
 class Layer(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        self.self_attention, self.self_residual = RelativeAttention(config), Residual(config)
-        self.feed_forward, self.feed_residual = FeedForward(config), Residual(config)
+        self.self_attention = RelativeAttention(config)
+        self.self_residual = Residual(config)
+        self.feed_forward = FeedForward(config.d_model, config.d_ff)
+        self.feed_residual = Residual(config)
 
     def forward(self, seen: Tensor, distances: Tensor, allowed: Tensor) -> Tensor:
         """Keys and values come from the memory and the segment, and queries from the segment alone."""
-        y, segment = self.self_residual.read(seen), slice(-len(allowed), None)
-        x = self.self_residual.add(seen[:, segment], self.self_attention.relative(y[:, segment], y, distances, allowed))
-        return self.feed_residual.add(x, self.feed_forward(self.feed_residual.read(x)))
+        segment = slice(-len(allowed), None)
+        y = self.self_residual.read(seen)
+        attended = self.self_attention.relative(y[:, segment], y, distances, allowed)
+        x = self.self_residual.add(seen[:, segment], attended)
+
+        y = self.feed_residual.read(x)
+        return self.feed_residual.add(x, self.feed_forward(y))
 
 
 class RelativeAttention(MultiHeadAttention):
     """Section 3.3: the score of query i on key j is (q_i + u)·k_j + (q_i + v)·W_R R_(i−j), over √d_k."""
 
     def __init__(self, config: ModelConfig) -> None:
-        super().__init__(config)
+        super().__init__(config.d_model, config.heads, scale_scores=config.scale_scores)
         self.w_r = nn.Linear(config.d_model, config.d_model, bias=False)
-        self.u, self.v = (nn.Parameter(torch.zeros(config.d_model)) for _ in range(2))
+        self.u = nn.Parameter(torch.zeros(config.d_model))
+        self.v = nn.Parameter(torch.zeros(config.d_model))
 
     def relative(self, x: Tensor, seen: Tensor, distances: Tensor, allowed: Tensor) -> Tensor:
-        query, (key, value) = self.w_q(x), self.keys_values(seen)
-        content, position = (self.split_heads(query + bias.to(query.dtype)) for bias in (self.u, self.v))
-        by_distance = position @ self.split_heads(self.w_r(distances)[None] / math.sqrt(self.d_k)).mT
-        added = relative_shift(by_distance).masked_fill(~allowed, -math.inf)
-        return self.w_o(self.attention(content, key, value, added).transpose(1, 2).flatten(2))
+        """Attend from `x` to `seen`. `distances` holds the sinusoids R of each distance, furthest first."""
+        query = self.w_q(x)
+        key, value = self.keys_values(seen)
+        content_query = self.split_heads(query + self.u.to(query.dtype))
+        distance_query = self.split_heads(query + self.v.to(query.dtype))
+        distance_key = self.split_heads(self.w_r(distances)[None] / math.sqrt(self.d_k))
+        distance_scores = relative_shift(distance_query @ distance_key.mT).masked_fill(~allowed, -math.inf)
+        heads = self.attention(content_query, key, value, distance_scores)
+        return self.w_o(heads.transpose(1, 2).flatten(2))
 
 
 def relative_shift(by_distance: Tensor) -> Tensor:

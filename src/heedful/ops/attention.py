@@ -13,8 +13,10 @@ from torch.nn import functional as F
 def attention_weights(query: Tensor, key: Tensor, allowed: Tensor | None) -> Tensor:
     """softmax(QKᵀ / √d_k), equation 1, as [batch, head, query, key]. Each query needs an allowed key."""
     scores = query @ key.mT / math.sqrt(query.size(-1))
-    if allowed is not None:
-        scores = scores + allowed if allowed.is_floating_point() else scores.masked_fill(~allowed, -math.inf)
+    if allowed is not None and allowed.is_floating_point():
+        scores = scores + allowed
+    elif allowed is not None:
+        scores = scores.masked_fill(~allowed, -math.inf)
     return scores.softmax(-1)
 
 
@@ -22,14 +24,18 @@ def plain_attention(query: Tensor, key: Tensor, value: Tensor, allowed: Tensor |
     return attention_weights(query, key, allowed) @ value
 
 
-def fused_attention(query: Tensor, key: Tensor, value: Tensor, allowed: Tensor | None) -> Tensor:
-    """PyTorch's kernel, steered around what it does slowly on a CPU."""
-    if query.device.type != "cpu":
+def fused_attention(query: Tensor, key: Tensor, value: Tensor, allowed: Tensor | None, causal: bool = False) -> Tensor:
+    """PyTorch's kernel, steered around what it does slowly. `causal` promises that `allowed` is the causal mask."""
+    if not query.is_cpu:
+        if causal and query.size(2) in (1, key.size(2)):  # The fastest kernel takes no mask.
+            return F.scaled_dot_product_attention(query, key, value, is_causal=query.size(2) > 1)
         return F.scaled_dot_product_attention(query, key, value, allowed)
     if allowed is not None and allowed.is_floating_point():  # The CPU kernel gives these no gradient.
         return plain_attention(query, key, value, allowed)
     if allowed is not None and query.size(2) == 1:
         return _one_query(query, key, value, allowed)
+    if not torch.is_autocast_enabled("cpu") and query.dtype != torch.bfloat16:
+        return F.scaled_dot_product_attention(query, key, value, allowed)
     with torch.autocast("cpu", enabled=False):  # The kernel's backward pass is several times slower in bf16.
         return F.scaled_dot_product_attention(query.float(), key.float(), value.float(), allowed).to(query.dtype)
 
@@ -37,4 +43,5 @@ def fused_attention(query: Tensor, key: Tensor, value: Tensor, allowed: Tensor |
 def _one_query(query: Tensor, key: Tensor, value: Tensor, allowed: Tensor) -> Tensor:
     """Thousands of one-row matrix products cost more to start than to do."""
     scores = (query * key).sum(-1)[:, :, None] / math.sqrt(query.size(-1))
-    return (scores.masked_fill(~allowed, -math.inf).softmax(-1).mT * value).sum(2, keepdim=True)
+    weights = scores.masked_fill(~allowed, -math.inf).softmax(-1)
+    return (weights.mT * value).sum(2, keepdim=True)

@@ -43,6 +43,7 @@ class Optimiser:
             by_kind[tuple(parameter.shape) if by_muon else (), parameter.dim() > 1].append(parameter)
 
         self.parameters = [parameter for group in by_kind.values() for parameter in group]
+        self._names = {parameter: name for name, parameter in model.named_parameters()}
         self.weights = nn.utils.parameters_to_vector(self.parameters).detach()
         nn.utils.vector_to_parameters(self.weights, self.parameters)  # They become views of it.
         self.state = {"mean": torch.zeros_like(self.weights), "variance": torch.zeros_like(self.weights)}
@@ -51,6 +52,11 @@ class Optimiser:
             end = start + sum(parameter.numel() for parameter in group)
             self.groups.append(_Group(slice(start, end), *kind))
             start = end
+
+    def named(self, flat: Tensor) -> dict[str, Tensor]:
+        """Views of a tensor that is laid out like the weights, under the names of the model's parameters."""
+        parts = flat.split([parameter.numel() for parameter in self.parameters])
+        return {self._names[each]: part.view_as(each) for each, part in zip(self.parameters, parts, strict=True)}
 
     @torch.no_grad()
     def step(self, gradients: Sequence[Tensor], number: int, factor: float, index: int = 0, shares: int = 1) -> None:

@@ -47,8 +47,8 @@ class Translation(SentenceTask):
         batch = Batch.of(*data, self.loaded.backend.device)
         # Agreement doubles the work, so it waits for the full dropout.
         if self.noise < 1 or not (self.recipe.r_drop and self.loaded.config.model.dropout):
-            return self.losses(self.model(batch.source, batch.target_in), batch.target_out)
-        twice = self.model(batch.source.repeat(2, 1), batch.target_in.repeat(2, 1))
+            return self.losses(self.model.hidden_states(batch.source, batch.target_in), batch.target_out)
+        twice = self.model.hidden_states(batch.source.repeat(2, 1), batch.target_in.repeat(2, 1))
         side_by_side = torch.stack(twice.chunk(2), dim=2).flatten(1, 2)
         loss, nll = self.losses(side_by_side, batch.target_out.repeat_interleave(2, dim=1), self.recipe.r_drop)
         return loss / 2, nll / 2

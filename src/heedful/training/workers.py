@@ -17,7 +17,7 @@ from torch import Tensor, nn
 
 from heedful.backend import Backend
 from heedful.errors import HeedfulError
-from heedful.ops.dropout import seed_dropout
+from heedful.ops.dropout import seeded_dropout
 from heedful.training.task import Update
 
 Value = TypeVar("Value")
@@ -51,8 +51,7 @@ class Workers(ABC):
         return value
 
     def _losses(self, update: Update[Any], number: int, seed: tuple[int, int]) -> tuple[Tensor, Tensor]:
-        seed_dropout([*seed, number], self.backend.device)
-        with self.backend.autocast():
+        with seeded_dropout([*seed, number], self.backend.device), self.backend.autocast():
             loss, nll = self.task(update.micro_batches[number])
         return loss, nll
 
