@@ -1,7 +1,9 @@
 """How the user is told of things: one log, and one exception that means "you can mend this"."""
 
 import logging
+import reprlib
 from collections.abc import Collection
+from types import UnionType
 
 log = logging.getLogger("heedful")
 
@@ -12,6 +14,13 @@ class HeedfulError(Exception):
 
 def one_of(option: str, value: object, choices: Collection[str]) -> str:
     """The choice that `value` names, in any letter case."""
-    if (choice := str(value).strip().lower()) not in choices:
+    choice = str(value).strip().lower()
+    if choice not in choices:
         raise HeedfulError(f"{option} cannot be {value!r}. Choose from: {', '.join(choices)}.")
     return choice
+
+
+def check_type(argument: str, value: object, kind: type | UnionType, wanted: str) -> None:
+    """Refuse a Python argument that is not of this `kind`. `wanted` says in words what it should be."""
+    if not isinstance(value, kind):
+        raise HeedfulError(f"{argument} must be {wanted}, not {reprlib.repr(value)}.")

@@ -1,5 +1,6 @@
 """Settings, and the named recipes that choose them."""
 
+from heedful.config.runtime import Runtime
 from heedful.config.settings import (
     MAX_BEAM,
     MAX_MEMORY,
@@ -7,7 +8,6 @@ from heedful.config.settings import (
     Changes,
     Config,
     ModelConfig,
-    Runtime,
     SearchConfig,
     TrainConfig,
     VocabConfig,

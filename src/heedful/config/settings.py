@@ -1,31 +1,41 @@
 """The recipe: every setting that shapes the trained weights, each default written once.
 
 The defaults are the paper's base model. A preset lists only where it departs from them.
+
+To add a setting, add a field to its section. A stored run that lacks the setting gets the default, so the default
+must be the behaviour from before the setting existed; a preset then switches the new behaviour on.
 """
 
 import difflib
-import math
 import tomllib
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields
+from contextlib import suppress
+from dataclasses import Field, asdict, dataclass, field, fields, replace
 from pathlib import Path
-from typing import Any, Literal, get_args, get_type_hints
+from typing import Annotated, Any, Literal, get_args, get_type_hints
 
-from heedful.errors import HeedfulError, one_of
+import msgspec
+
+from heedful.errors import HeedfulError, log, one_of
 
 Changes = Mapping[str, object]  # Settings by their dotted keys, typed or as text.
 TRANSLATORS = ("transformer", "lstm", "convs2s")
 MAX_BEAM = 256
 MAX_MEMORY = 2**14
+BUDGET_KEYS = frozenset({"train.steps", "train.minutes"})
+_VALIDATIONS_WITH_PATIENCE = 20  # At least.
+_NO_LIMIT = 2**62  # Stands in where a setting has no natural limit, and keeps infinity out.
 
 
-def bounded(default: float, low: float, high: float = math.inf) -> Any:
+def bounded(default: float, low: float, high: float = _NO_LIMIT) -> Any:
     """A numeric setting with low <= value < high."""
-    return field(default=default, metadata={"range": (low, high)})
+    return field(default=default, metadata={"bounds": msgspec.Meta(ge=low, lt=high)})
 
 
 @dataclass(frozen=True)
 class ModelConfig:
+    """The architecture and its shape. `docs/training.md` explains every setting."""
+
     arch: Literal["transformer", "lstm", "convs2s", "transformer-xl"] = "transformer"
     d_model: int = bounded(512, 2, 2**14)
     d_ff: int = bounded(2048, 1, 2**16)
@@ -47,16 +57,20 @@ class ModelConfig:
 
 @dataclass(frozen=True)
 class VocabConfig:
+    """The pieces that text is cut into."""
+
     size: int = bounded(37_000, 300, 2**20)  # 260 pieces are the special marks and the bytes.
 
 
 @dataclass(frozen=True)
 class TrainConfig:
+    """The budget, the batches, the optimiser, the noise, and what is kept on the way."""
+
     steps: int = bounded(100_000, 0)  # The budget is steps or minutes; the other is 0.
     minutes: float = bounded(0.0, 0)
     seed: int = bounded(1, 0, 2**32)
     batch_tokens: int = bounded(25_000, 1)
-    micro_batch_tokens: int = bounded(1_000, 1)  # A larger batch is accumulated over several passes.
+    micro_batch_tokens: int = bounded(1_000, 1)  # A larger batch is accumulated over several micro-batches.
     label_smoothing: float = bounded(0.1, 0, 1)
     optimizer: Literal["adam", "muon"] = "adam"
     adam_beta1: float = bounded(0.9, 0, 1)
@@ -75,20 +89,28 @@ class TrainConfig:
     r_drop: float = bounded(0.0, 0, 100)
     average_checkpoints: int = bounded(5, 1, 51)
     validations: int = bounded(5, 1)
+    best_by: Literal["bleu", "nll"] = "bleu"
+    patience: int = bounded(0, 0)  # 0 never stops early.
+    snapshots: int = bounded(0, 0, 1_001)
 
     def ramp(self, epochs: float) -> float:
         """The share of its full strength that noise has by now. Until data repeats there is nothing to overfit."""
-        return min(1.0, max(0, int(epochs) + 1 - self.clean_epochs) / self.ramp_epochs)
+        noisy_epochs = max(0, int(epochs) + 1 - self.clean_epochs)
+        return min(1.0, noisy_epochs / self.ramp_epochs)
 
 
 @dataclass(frozen=True)
 class SearchConfig:
+    """How the model translates unless it is told otherwise."""
+
     beam: int = bounded(4, 1, MAX_BEAM + 1)
     length_penalty: float = bounded(0.6, 0, 10)
 
 
 @dataclass(frozen=True)
 class Config:
+    """A whole recipe."""
+
     model: ModelConfig = ModelConfig()
     vocab: VocabConfig = VocabConfig()
     train: TrainConfig = TrainConfig()
@@ -99,10 +121,14 @@ class Config:
         return _flatten(asdict(self))
 
     @staticmethod
-    def from_settings(settings: Changes) -> "Config":
+    def from_settings(settings: Changes, *, from_text: bool = True) -> "Config":
+        """The defaults with these settings laid over them, each checked for its type and its bounds.
+
+        A value may be text, as `--set` gives it, unless `from_text` is false.
+        """
         sections: dict[str, dict[str, Any]] = {section: {} for section in _SECTIONS}
         for key, value in with_current_keys(settings).items():
-            checked = _checked(key, value)
+            checked = _checked(key, value, from_text)
             section, name = key.split(".")
             sections[section][name] = checked
         config = Config(**{section: kind(**sections[section]) for section, kind in _SECTIONS.items()})
@@ -116,15 +142,6 @@ class Config:
         if bool(config.train.steps) == bool(config.train.minutes):
             raise HeedfulError("Give one budget above zero: either --minutes or --steps.")
         return config
-
-
-@dataclass(frozen=True)
-class Runtime:
-    """Where and how a model computes. Unlike the recipe, this may differ when a run resumes."""
-
-    threads: int | None = None
-    device: str = "auto"
-    precision: str = "auto"
 
 
 _SECTIONS = get_type_hints(Config)
@@ -159,24 +176,42 @@ _ARCHITECTURES_OF = {
 
 
 def with_current_keys(settings: Changes) -> dict[str, object]:
+    """The same settings, with each of release 1's keys under the name that it has today."""
     return {_RENAMED.get(key, key): value for key, value in settings.items()}
 
 
 def merged(base: Changes, changes: Changes) -> dict[str, object]:
     """Later settings win, and a budget in steps replaces one in minutes, or the other way round."""
-    budget = {"train.steps": 0, "train.minutes": 0} if changes.keys() & {"train.steps", "train.minutes"} else {}
-    return {**with_current_keys(base), **budget, **with_current_keys(changes)}
+    no_budget = dict.fromkeys(BUDGET_KEYS, 0) if changes.keys() & BUDGET_KEYS else {}
+    return {**with_current_keys(base), **no_budget, **with_current_keys(changes)}
 
 
 def asked_changes(
-    file: str | Path | None, settings: Changes | None, minutes: float | None, steps: int | None, seed: int | None
+    file: str | Path | None,
+    settings: Changes | None,
+    minutes: float | None,
+    steps: int | None,
+    seed: int | None,
+    patience: int | None = None,
+    snapshots: int | None = None,
 ) -> dict[str, object]:
-    """A file's settings, then those given by key, then the flags."""
+    """What the user asks to change in a preset: a file's settings, then those given by key, then the flags."""
     if minutes is not None and steps is not None:
         raise HeedfulError("Give either --minutes or --steps, not both.")
-    flags = {"train.minutes": minutes, "train.steps": steps, "train.seed": seed}
-    changes = merged(read_settings(Path(file)) if file else {}, settings or {})
-    return merged(changes, {key: value for key, value in flags.items() if value is not None})
+    flags = {
+        "train.minutes": minutes,
+        "train.steps": steps,
+        "train.seed": seed,
+        "train.patience": patience,
+        "train.snapshots": snapshots,
+    }
+    from_file = read_settings(Path(file)) if file else {}
+    by_key = _flatten(settings or {})
+    from_flags = {key: value for key, value in flags.items() if value is not None}
+    changes = merged(merged(from_file, by_key), from_flags)
+    for key, value in changes.items():
+        _checked(key, value, from_text=True)
+    return changes
 
 
 def override(base: Changes, changes: Changes) -> Config:
@@ -184,22 +219,38 @@ def override(base: Changes, changes: Changes) -> Config:
     if changes.keys() & {"model.dropout", "train.bpe_dropout", "train.r_drop"}:
         # Noise that is asked for starts at once: a short run might never reach the end of a preset's ramp.
         changes = {"train.clean_epochs": 0, "train.ramp_epochs": 1, **changes}
-    config = Config.from_settings(merged(base, changes))
+    config = with_room_for_patience(Config.from_settings(merged(base, changes)), changes)
     if "train.r_drop" in changes and config.train.r_drop and not config.model.dropout:
         raise HeedfulError("train.r_drop has no effect without dropout. Set model.dropout too.")
-    settings, unchanged = config.settings(), Config.from_settings(base).settings()
+    settings = config.settings()
+    unchanged = Config.from_settings(base).settings()
+    arch = config.model.arch
     for key in changes:
-        if (arch := config.model.arch) not in _ARCHITECTURES_OF.get(key, [arch]):
+        if arch not in _ARCHITECTURES_OF.get(key, [arch]):
             raise HeedfulError(f"{key} has no effect on {arch}, only on {' and '.join(_ARCHITECTURES_OF[key])}.")
     # Transformer-XL's sinusoids are for distances, and are always there.
-    base_needs = {"model.position_base": _NEEDS["model.position_scale"]} if config.model.arch in TRANSLATORS else {}
+    base_needs = {"model.position_base": _NEEDS["model.position_scale"]} if arch in TRANSLATORS else {}
     for key, (switch, needed) in (_NEEDS | base_needs).items():
         if settings[key] != unchanged[key] and settings[switch] != needed:
             raise HeedfulError(f"{key} has no effect with {switch}={settings[switch]}. Set {switch}={needed} too.")
     return config
 
 
+def with_room_for_patience(config: Config, changes: Changes) -> Config:
+    """Patience is counted in validations, and a preset has too few for it. Add some, unless their number was given."""
+    recipe = config.train
+    if not recipe.patience:
+        return config
+    if "train.validations" not in changes:
+        validations = max(recipe.validations, _VALIDATIONS_WITH_PATIENCE, 4 * recipe.patience)
+        return replace(config, train=replace(recipe, validations=validations))
+    if recipe.validations <= recipe.patience + 1:
+        log.warning("--patience %d cannot stop a run of %d validations.", recipe.patience, recipe.validations)
+    return config
+
+
 def check_search(beam: int | None, count: int, batch_tokens: int | None) -> None:
+    """Refuse a beam, a length of n-best list or a batch size that is out of range."""
     for option, value in (("--beam", beam), ("--n-best", count)):
         if value is not None and not 1 <= value <= MAX_BEAM:
             raise HeedfulError(f"{option} must be from 1 to {MAX_BEAM}, not {value}.")
@@ -208,11 +259,12 @@ def check_search(beam: int | None, count: int, batch_tokens: int | None) -> None
 
 
 def read_settings(path: Path) -> dict[str, Any]:
+    """The settings in a TOML file, under their dotted keys."""
     try:
         return _flatten(tomllib.loads(path.read_text(encoding="utf-8-sig")))
     except OSError as error:
         raise HeedfulError(f"Cannot open {path}: {error.strerror}. Check the path.") from error
-    except (UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
+    except (ValueError, RecursionError) as error:
         raise HeedfulError(f"{path} is not valid UTF-8 TOML: {error}.") from error
 
 
@@ -223,22 +275,48 @@ def _flatten(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
-def _checked(key: str, value: object) -> object:
-    """`value`, typed or as text, in the type of its setting."""
+def _checked(key: str, value: object, from_text: bool) -> object:
+    """`value` in the type of its setting."""
     if key not in _SETTINGS:
-        nearest = difflib.get_close_matches(key.lower(), _SETTINGS, n=1, cutoff=0)[0]
-        raise HeedfulError(f"There is no setting {key!r}. Did you mean {nearest}?")
+        raise HeedfulError(f"There is no setting {key!r}. Did you mean {_nearest_key(key)}?")
     setting = _SETTINGS[key]
-    if choices := ("true", "false") if setting.type is bool else get_args(setting.type):
-        choice = one_of(key, value, choices)
-        return choice == "true" if setting.type is bool else choice
-    low, high = setting.metadata["range"]
+    typed = _read(key, value, setting) if from_text else value
+    bounds = setting.metadata.get("bounds")
+    wanted: Any = Annotated[setting.type, bounds] if bounds else setting.type
     try:
-        number = int(str(value)) if setting.type is int else float(str(value))
-    except ValueError:
-        number = math.nan
-    if not low <= number < high:
-        kind = "a whole number" if setting.type is int else "a number"
-        limit = f" and below {high}" if high < math.inf else ""
-        raise HeedfulError(f"{key} must be {kind}, at least {low}{limit}, not {value!r}.")
-    return number
+        return msgspec.convert(typed, wanted)
+    except (msgspec.ValidationError, OverflowError):
+        raise HeedfulError(f"{key} must be {_allowed(setting)}, not {value!r}.") from None
+
+
+def _nearest_key(key: str) -> str:
+    nearest = difflib.get_close_matches(key.lower()[:100], [*_SETTINGS, *_RENAMED], n=1, cutoff=0)[0]
+    return _RENAMED.get(nearest, nearest)
+
+
+def _read(key: str, value: object, setting: Field[Any]) -> object:
+    """What a value spells. Python reads the numbers, since people type `.5` and `1_000`, which JSON forbids."""
+    if setting.type is bool:
+        return one_of(key, value, ("true", "false")) == "true"
+    if choices := get_args(setting.type):
+        return one_of(key, value, choices)
+    with suppress(ValueError):
+        if setting.type is int:
+            return int(str(value))
+        if setting.type is float:
+            return float(str(value))
+    return value
+
+
+def _allowed(setting: Field[Any]) -> str:
+    """A setting's type and bounds, in words."""
+    if setting.type is bool:
+        return "true or false"
+    if choices := get_args(setting.type):
+        return f"one of {', '.join(choices)}"
+    if "bounds" not in setting.metadata:
+        return "text"
+    bounds = setting.metadata["bounds"]
+    kind = "a whole number" if setting.type is int else "a number"
+    limit = f" and below {bounds.lt}" if bounds.lt < _NO_LIMIT else ""
+    return f"{kind}, at least {bounds.ge}{limit}"
