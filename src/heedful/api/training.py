@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from torch import nn
+
 from heedful.api.model import Model, corpus_spec
 from heedful.backend import Backend
 from heedful.config import Changes, Config, Runtime, asked_changes, override
@@ -39,12 +41,13 @@ def train(
     threads: int | None = None,
     device: str = "auto",
     precision: str = "auto",
+    parts: Mapping[str, type[nn.Module]] | None = None,
 ) -> Model | None:
     """Train, or resume, as `heedful train` does. Under torchrun only the first rank gets the model back."""
     from heedful.training.translation import ParallelText, resolve_config
 
     changes = asked_changes(config, settings, minutes, steps, seed) | ({} if arch is None else {"model.arch": arch})
-    runtime = Runtime(threads, device, precision)
+    runtime = Runtime(threads, device, precision, parts)
     start = None if init is None else LoadedModel.load(init, Runtime(device="cpu"))
     recipe = resolve_config(preset, changes, start)
     if pair is None and start and start.description.kind == "translation":
