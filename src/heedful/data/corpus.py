@@ -40,6 +40,10 @@ class Corpus:
             line_numbers=array("q", map(self.line_number, indices)),
         )
 
+    def in_direction(self, pair: Pair) -> "Corpus":
+        """These pairs as they are, or with their sides swapped if `pair` is the other direction."""
+        return self if pair == self.pair else replace(self, pair=pair, sources=self.targets, targets=self.sources)
+
     def has_empty_side(self, index: int) -> bool:
         return is_blank(self.sources[index]) or is_blank(self.targets[index])
 

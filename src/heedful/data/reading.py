@@ -1,64 +1,169 @@
-"""From a CORPUS argument to pairs, and to a training set with its validation set."""
+"""From a CORPUS argument to pairs, and from one or several to a training set with its validation sets."""
 
+import os
 import random
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from heedful.data.corpus import Corpus
-from heedful.data.datasets.named import is_named, read_named
+from heedful.data.datasets.named import held_out_splits, is_named, read_named
 from heedful.data.formats.files import read_files
-from heedful.data.languages import parse_pair
+from heedful.data.in_memory import Corpora, CorpusLike, as_list, read_pairs
+from heedful.data.languages import DEFAULT_PAIR, parse_pair
+from heedful.data.leaks import without_held_out
+from heedful.data.limits import check_count
+from heedful.data.mixing import Mix, Weights, parse_weights
 from heedful.errors import HeedfulError, log
 
 _MOST_HELD_OUT = 1_000
 _HOLD_OUT_ONE_IN = 20
+_IN_MEMORY = "pairs in memory"
 
 
 @dataclass(frozen=True)
 class TrainingData:
-    train: Corpus
-    dev: Corpus
+    """The pairs to learn from and the pairs to validate on. None has an empty side."""
+
+    train: Corpus  # In a mix, the corpora end to end.
+    dev_sets: list[Corpus]
     left_out: dict[str, int]  # How many training pairs were dropped, by a reason that reads on from 'pairs'.
+    mix: Mix | None = None  # None for a single corpus.
+
+    @property
+    def dev(self) -> Corpus:
+        """The first validation set, which is often the only one."""
+        return self.dev_sets[0]
 
 
-def read_corpus(spec: str, *, pair: str | None = None, encoding: str | None = None, split: str = "test") -> Corpus:
-    """Read a name, a prefix or a file. `split` is what a bare name means. Pairs with an empty side are kept."""
+def read_corpus(
+    spec: CorpusLike,
+    *,
+    pair: str | None = None,
+    encoding: str | None = None,
+    split: str = "test",
+    name: str = _IN_MEMORY,
+) -> Corpus:
+    """Read a name, a prefix, a file, or (source, target) pairs in memory. Pairs with an empty side are kept.
+
+    `split` is what a bare name means, and `name` is what messages call pairs in memory.
+    """
     languages = None if pair is None else parse_pair(pair)
+    if isinstance(spec, str | os.PathLike):
+        name = _as_typed(spec)
     try:
-        corpus = read_named(spec, languages, split) if is_named(spec) else read_files(spec, languages, encoding)
+        if not isinstance(spec, str | os.PathLike):
+            corpus = read_pairs(name, spec, languages or DEFAULT_PAIR)
+        elif is_named(spec):
+            corpus = read_named(name, languages, split)
+        else:
+            corpus = read_files(name, languages, encoding)
     except MemoryError:
-        raise HeedfulError(f"{spec} does not fit in memory. Use a part of it.") from None
+        raise HeedfulError(f"{name} does not fit in memory. Use a part of it.") from None
     if all(map(corpus.has_empty_side, range(len(corpus)))):
         cause = f"each of its {len(corpus):,} pairs has an empty side" if len(corpus) else "it holds no pairs"
         cause += "".join(f", apart from {count:,} {reason}" for reason, count in corpus.left_out.items())
-        raise HeedfulError(f"{spec} has no translations: {cause}. Give a corpus with text in both languages.")
+        raise HeedfulError(f"{name} has no translations: {cause}. Give a corpus with text in both languages.")
     return corpus
 
 
 def read_training_data(
-    spec: str, *, dev: str | None = None, pair: str | None = None, encoding: str | None = None
+    corpora: Corpora,
+    *,
+    dev: Corpora | None = None,
+    weights: Weights | None = None,
+    pair: str | None = None,
+    encoding: str | None = None,
 ) -> TrainingData:
-    """Without `dev`, a named corpus brings its validation set, and any other has some pairs held out."""
-    whole = read_corpus(spec, pair=pair, encoding=encoding, split="train")
-    train = whole.without_empty_sides()
-    counts = {"with an empty side": len(whole) - len(train), **whole.left_out}
-    left_out = {reason: count for reason, count in counts.items() if count}
-    validation = read_dev(spec, whole, dev, encoding)
-    if not is_named(spec):
-        _warn_of_faults(whole, validation)
-    if validation is None:
-        return TrainingData(*_hold_out(train), left_out)
-    return TrainingData(train, validation.without_empty_sides(), left_out)
+    """Read one corpus or a mix. Without `dev`, a named corpus brings its validation set, and any other has some
+    pairs held out.
+    """
+    specs = as_list(corpora)
+    checked_weights = None if weights is None else parse_weights(weights, len(specs))
+    wholes = _read_each(specs, pair, encoding, "train", _IN_MEMORY)
+    pair = "-".join(wholes[0].pair)
+    given_dev = [] if dev is None else _read_each(as_list(dev), pair, encoding, "val", f"dev {_IN_MEMORY}")
+
+    parts = []
+    dev_sets = list(given_dev)
+    left_out: Counter[str] = Counter()
+    for spec, whole in zip(specs, wholes, strict=True):
+        train = whole.without_empty_sides()
+        left_out += Counter({"with an empty side": len(whole) - len(train), **whole.left_out})
+        if not is_named(spec):
+            # A mix leaves out what it shares with the dev sets, so it needs no warning of that.
+            _warn_of_faults(whole, given_dev if len(specs) == 1 else [])
+        if not given_dev:
+            own_dev = read_dev(spec, whole, None, encoding)
+            if own_dev is None:
+                train, own_dev = _hold_out(train)
+            dev_sets.append(own_dev)
+        parts.append(train)
+
+    dev_sets = [each.without_empty_sides() for each in dev_sets]
+    if len(parts) == 1:
+        return TrainingData(parts[0], dev_sets, dict(left_out))
+    named = [whole.name for spec, whole in zip(specs, wholes, strict=True) if is_named(spec)]
+    held_out = dev_sets + [read_corpus(split, pair=pair) for split in held_out_splits(named)]
+    train, mix = _mixed(parts, held_out, checked_weights)
+    left_out += Counter({"that share a side with a held-out pair": sum(map(len, parts)) - len(train)})
+    return TrainingData(train, dev_sets, dict(left_out), mix)
 
 
-def read_dev(spec: str, train: Corpus, dev: str | None, encoding: str | None) -> Corpus | None:
+def read_dev(spec: CorpusLike, train: Corpus, dev: str | None, encoding: str | None) -> Corpus | None:
     """The validation set that was asked for, or else the one that belongs to a named training set."""
     if dev is None and is_named(spec) and train.name.endswith(":train"):
-        dev = spec.partition(":")[0]
+        dev = train.name.removesuffix(":train")
     return None if dev is None else read_corpus(dev, pair="-".join(train.pair), encoding=encoding, split="val")
 
 
-def _warn_of_faults(corpus: Corpus, dev: Corpus | None) -> None:
+def _as_typed(spec: str | os.PathLike[str]) -> str:
+    """A path object as one would type it. './' keeps it a file, even if it is spelled like a named corpus."""
+    if isinstance(spec, str):
+        return spec
+    path = Path(spec)
+    return f"./{path}" if len(path.parts) == 1 else str(path)
+
+
+def _read_each(specs: list[CorpusLike], pair: str | None, encoding: str | None, split: str, name: str) -> list[Corpus]:
+    """Several corpora, all in the languages of the first. Scores are reported by name, so no name may come twice."""
+    corpora: list[Corpus] = []
+    for number, spec in enumerate(specs, 1):
+        numbered = name if len(specs) == 1 else f"{name} {number}"
+        corpus = read_corpus(spec, pair=pair, encoding=encoding, split=split, name=numbered)
+        if any(corpus.name == earlier.name for earlier in corpora):
+            raise HeedfulError(f"{corpus.name} is given twice. Give it once; --weights sets a corpus's share.")
+        pair = pair or "-".join(corpus.pair)
+        corpora.append(corpus)
+    return corpora
+
+
+def _mixed(parts: list[Corpus], held_out: list[Corpus], weights: tuple[float, ...] | None) -> tuple[Corpus, Mix]:
+    """The corpora end to end. One of them may hold another's test sentences, so those are left out of all."""
+    check_count(sum(map(len, parts)), "The mix")
+    if len({part.tokenised for part in parts}) > 1:
+        log.warning("Only some of these corpora are known to be tokenised. A model learns best from one kind of text.")
+    parts = [without_held_out(part, held_out) for part in parts]
+    for part in parts:
+        if not len(part):
+            raise HeedfulError(
+                f"Every pair in {part.name} shares a side with a validation or test pair, so none is left to train on. "
+                "Leave it out, or choose another --dev."
+            )
+    mix = Mix(tuple(part.name for part in parts), tuple(map(len, parts)), weights)
+    train = Corpus(
+        mix.name,
+        parts[0].pair,
+        sources=[source for part in parts for source in part.sources],
+        targets=[target for part in parts for target in part.targets],
+        tokenised=any(part.tokenised for part in parts),
+        credit="; ".join(dict.fromkeys(part.credit for part in parts if part.credit)),
+    )
+    return train, mix
+
+
+def _warn_of_faults(corpus: Corpus, dev_sets: Sequence[Corpus]) -> None:
     """The two faults that would spoil a run unseen. Neither is certain enough to refuse it for."""
     from heedful.data.checks.health import find_overlap
     from heedful.data.checks.misalignment import find_misalignments
@@ -66,10 +171,11 @@ def _warn_of_faults(corpus: Corpus, dev: Corpus | None) -> None:
 
     for slip in find_misalignments(corpus.sources, corpus.targets)[:1]:
         log.warning("%s: %s Look there.", corpus.name, describe_misalignment(corpus, slip))
-    if dev is not None and (shared := len(find_overlap(corpus, dev).dev_pairs)):
-        log.warning(
-            "The training set holds %s of the dev pairs. `heedful corpus` with --dev lists them.", f"{shared:,}"
-        )
+    for dev in dev_sets:
+        if shared := len(find_overlap(corpus, dev).dev_pairs):
+            log.warning(
+                "The training set holds %s of the dev pairs. `heedful corpus` with --dev lists them.", f"{shared:,}"
+            )
 
 
 def _hold_out(corpus: Corpus) -> tuple[Corpus, Corpus]:

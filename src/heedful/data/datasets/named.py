@@ -1,19 +1,21 @@
 """The corpora that are asked for by name."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 
 from heedful.data.corpus import Corpus
-from heedful.data.datasets import grammar, iwslt14, multi30k, synthetic
+from heedful.data.datasets import grammar, iwslt14, multi30k, synthetic, tatoeba, wmt_news
 from heedful.data.languages import DEFAULT_PAIR, Pair, find_pair, language_of, wrong_languages
 from heedful.errors import HeedfulError
 
 
 @dataclass(frozen=True)
 class NamedCorpus:
-    read: Callable[[str, Pair], Corpus]
+    """How to read a corpus that Heedful knows by name, and whom to credit for it."""
+
+    read: Callable[[str, Pair], Corpus]  # From a split and a direction.
     splits: Collection[str]
-    test_split: str = "test"
+    test_split: str = "test"  # What ':test' means.
     languages: Pair | None = DEFAULT_PAIR  # None for made-up text, which is accepted under any pair.
     tokenised: bool = False
     credit: str = ""
@@ -25,18 +27,35 @@ NAMED = {
         multi30k.read_tokenised, multi30k.TOKENISED_SPLITS, "test2016", tokenised=True, credit=multi30k.CREDIT
     ),
     "iwslt14": NamedCorpus(iwslt14.read, iwslt14.SPLITS, credit=iwslt14.CREDIT),
+    "tatoeba": NamedCorpus(tatoeba.read, tatoeba.SPLITS, credit=tatoeba.CREDIT),
+    "wmt-news": NamedCorpus(wmt_news.read, wmt_news.SPLITS, credit=wmt_news.CREDIT),
+    "newstest2013": NamedCorpus(lambda _, pair: wmt_news.read("val", pair), ["test"], credit=wmt_news.CREDIT),
+    "newstest2014": NamedCorpus(lambda _, pair: wmt_news.read("test", pair), ["test"], credit=wmt_news.CREDIT),
     "grammar": NamedCorpus(grammar.read, grammar.SPLITS),
     "copy": NamedCorpus(synthetic.read_copy, synthetic.COPY_SPLITS, languages=None),
 }
 
 
-def is_named(spec: str) -> bool:
-    return spec.partition(":")[0] in NAMED
+def is_named(spec: object) -> bool:
+    """Whether a CORPUS argument is a name, with or without a split. Only a string can be one."""
+    return isinstance(spec, str) and spec.partition(":")[0] in NAMED
+
+
+def held_out_splits(trained_on: Sequence[str]) -> list[str]:
+    """The validation and test sets that go with these 'name:split's, apart from any that is itself among them."""
+    held_out = []
+    for name in dict.fromkeys(spec.partition(":")[0] for spec in trained_on):
+        named = NAMED[name]
+        held_out += [f"{name}:{split}" for split in ("val", named.test_split) if split in named.splits]
+    return [spec for spec in held_out if spec not in trained_on]
 
 
 def read_named(spec: str, pair: Pair | None, default_split: str) -> Corpus:
+    """Read 'name' or 'name:split'. A bare name means `default_split`, or the corpus's only split."""
     name, _, split = spec.partition(":")
     named = NAMED[name]
+    if len(named.splits) == 1:
+        [default_split] = named.splits
     split = split or default_split
     split = {"test": named.test_split, "dev": "val", "valid": "val"}.get(split, split)
     if split not in named.splits:
