@@ -1,7 +1,7 @@
 """Sentences as token ids. The special ids are part of the run format."""
 
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,12 +9,16 @@ from numpy.typing import NDArray
 
 from heedful.errors import HeedfulError
 
-PAD, UNKNOWN, START, END = 0, 1, 2, 3
+PAD = 0
+UNKNOWN = 1
+START = 2
+END = 3
 MASK = UNKNOWN  # Bytes spell whatever is unknown, which leaves this id free for pretraining.
 MAX_PIECES = 1024  # A side, in training and scoring.
 SPARE_PIECES = 10  # A translation may be this much longer than its source suggests.
 
 Integers = NDArray[np.int64]
+Booleans = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
@@ -27,18 +31,41 @@ class Sentences:
 
     @staticmethod
     def of(sentences: Iterable[Iterable[int]]) -> "Sentences":
-        ids, ends = array("i"), array("q", [0])
+        """From each sentence's ids."""
+        ids = array("i")
+        ends = array("q", [0])
         for sentence in sentences:
             ids.extend(sentence)
             ends.append(len(ids))
         bounds = np.frombuffer(ends, dtype=np.int64)
         return Sentences(np.frombuffer(ids, dtype=np.int32), bounds[:-1], np.diff(bounds))
 
+    @staticmethod
+    def joined(parts: Sequence["Sentences"]) -> "Sentences":
+        """Sentence i of the result is sentence i of each part, one after the other."""
+        lengths = np.sum([part.lengths for part in parts], axis=0)
+        starts = lengths.cumsum() - lengths
+        ids = np.empty(lengths.sum(), dtype=np.int32)
+        written = starts
+        for part in parts:
+            ids[_positions(written, part.lengths)] = part.ids[_positions(part.starts, part.lengths)]
+            written = written + part.lengths
+        return Sentences(ids, starts, lengths)
+
     def __len__(self) -> int:
         return len(self.lengths)
 
-    def select(self, rows: Integers) -> "Sentences":
+    def select(self, rows: Integers | Booleans) -> "Sentences":
+        """Some of the sentences, in any order and any number of times. No ids are copied."""
         return Sentences(self.ids, self.starts[rows], self.lengths[rows])
+
+    def replacing(self, rows: Integers | Booleans, new: "Sentences") -> "Sentences":
+        """These sentences, but with the `new` ones in those rows."""
+        starts = self.starts.copy()
+        starts[rows] = len(self.ids) + new.starts
+        lengths = self.lengths.copy()
+        lengths[rows] = new.lengths
+        return Sentences(np.concatenate([self.ids, new.ids]), starts, lengths)
 
     def padded(self) -> Integers:
         """[sentence, position]: each sentence, then END, then PAD."""
@@ -50,9 +77,18 @@ class Sentences:
         return table
 
 
+Pairs = tuple[Sentences, Sentences]  # What a model reads, and what it should predict.
+
+
 def within_limit(sources: Sentences, targets: Sentences, corpus_name: str) -> Integers:
     """The rows that are short enough to train on or to score."""
     rows = np.flatnonzero(np.maximum(sources.lengths, targets.lengths) <= MAX_PIECES)
     if not len(rows):
         raise HeedfulError(f"Every pair in {corpus_name} is over {MAX_PIECES:,} pieces. Put one sentence a line.")
     return rows
+
+
+def _positions(starts: Integers, lengths: Integers) -> Integers:
+    """range(start, start + length) for each sentence, end to end."""
+    earlier = lengths.cumsum() - lengths
+    return np.repeat(starts - earlier, lengths) + np.arange(lengths.sum())

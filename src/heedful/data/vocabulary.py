@@ -5,7 +5,7 @@ import re
 import unicodedata
 from array import array
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from itertools import chain
 
@@ -38,8 +38,8 @@ class Vocabulary:
         self._bytes += [piece.replace(SPACE_MARK, " ").encode() for piece in self.pieces[_FIRST_TEXT_PIECE:]]
 
     @staticmethod
-    def learn(sides: Sequence[Sequence[str]], size: int, algorithm: str = "bpe") -> "Vocabulary":
-        """At most `size` pieces: a small corpus may not fill them."""
+    def learn(sides: Sequence[Sequence[str]], size: int, algorithm: str = "bpe", split_digits: bool = False) -> "Vocabulary":
+        """At most `size` pieces: a small corpus may not fill them. `split_digits` makes each digit a piece."""
         stride = 1 + sum(map(len, sides)) // _SAMPLE_LINES  # sentencepiece's own sampling is not repeatable.
         sample = [normalise(line[:_SAMPLE_LINE_LENGTH]) for side in sides for line in side[::stride]]
         # An alphabet may outnumber the vocabulary. Leave room for merges, and spell the rarest letters in bytes.
@@ -53,6 +53,7 @@ class Vocabulary:
             vocab_size=size,
             hard_vocab_limit=False,
             byte_fallback=True,
+            split_digits=split_digits,
             character_coverage=1.0,
             normalization_rule_name="identity",
             remove_extra_whitespaces=False,
@@ -88,6 +89,21 @@ class Vocabulary:
         # No piece reaches across a space, so a word need only be worked out once.
         encode_word = lru_cache(_WORDS_REMEMBERED)(lambda word: array("i", self.encode(word)))
         return Sentences.of(chain.from_iterable(map(encode_word, normalise(line).split(" "))) for line in lines)
+
+    def encode_continuation(self, text: str) -> list[int]:
+        """The ids of text that follows other text without a space, as a full stop does."""
+        return self.encode(f"\n{text}")[2:]  # The first two are the opening space and the newline.
+
+    def encode_fragments(self, fragments: Sequence[str]) -> Sentences:
+        """Parts of normalised lines, to be joined later. Only one that starts with a space starts a new word."""
+        encode_word = lru_cache(_WORDS_REMEMBERED)(self.encode)
+        encode_continuation = lru_cache(_WORDS_REMEMBERED)(self.encode_continuation)
+
+        def encode_fragment(fragment: str) -> Iterable[int]:
+            continuation, *words = fragment.split(" ")
+            return chain(encode_continuation(continuation), *map(encode_word, words))
+
+        return Sentences.of(encode_fragment(fragment) if fragment else () for fragment in fragments)
 
     def decode(self, ids: Sequence[int]) -> str:
         return b"".join(self._bytes[token] for token in ids).decode(errors="ignore").removeprefix(" ")
