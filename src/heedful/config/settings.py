@@ -87,6 +87,8 @@ class TrainConfig:
     ramp_epochs: int = bounded(1, 1)
     bpe_dropout: float = bounded(0.0, 0, 1)
     r_drop: float = bounded(0.0, 0, 100)
+    copy_rate: float = bounded(0.0, 0, 1)  # How often a pair's shared names and numbers are swapped for new items.
+    casual_rate: float = bounded(0.0, 0, 1)  # How often a pair loses its full stop, and how often its first capital.
     average_checkpoints: int = bounded(5, 1, 51)
     validations: int = bounded(5, 1)
     best_by: Literal["bleu", "nll"] = "bleu"

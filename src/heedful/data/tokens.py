@@ -84,8 +84,12 @@ def within_limit(sources: Sentences, targets: Sentences, corpus_name: str) -> In
     """The rows that are short enough to train on or to score."""
     rows = np.flatnonzero(np.maximum(sources.lengths, targets.lengths) <= MAX_PIECES)
     if not len(rows):
-        raise HeedfulError(f"Every pair in {corpus_name} is over {MAX_PIECES:,} pieces. Put one sentence a line.")
+        raise all_too_long(corpus_name)
     return rows
+
+
+def all_too_long(corpus_name: str) -> HeedfulError:
+    return HeedfulError(f"Every pair in {corpus_name} is over {MAX_PIECES:,} pieces. Put one sentence a line.")
 
 
 def _positions(starts: Integers, lengths: Integers) -> Integers:

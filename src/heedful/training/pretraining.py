@@ -12,12 +12,12 @@ from heedful.config import Config
 from heedful.data.batches import group_by_length
 from heedful.data.limits import MAX_PAIRS, count_filled, survey_lines
 from heedful.data.lines import is_blank, read_lines
-from heedful.data.tokens import END, MASK, MAX_PIECES, PAD, Sentences
+from heedful.data.tokens import END, MASK, MAX_PIECES, PAD, Pairs, Sentences
 from heedful.data.vocabulary import Vocabulary
 from heedful.errors import HeedfulError, log
 from heedful.runs.folder import Description
 from heedful.runs.loaded import LoadedModel
-from heedful.training.sentences import Pairs, SentenceTask
+from heedful.training.sentences import SentenceTask
 from heedful.training.task import TaskData, fingerprint
 
 CHOSEN, MASKED, REPLACED = 0.15, 0.8, 0.1  # Of the chosen pieces, the last tenth stay as they are.

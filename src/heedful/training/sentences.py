@@ -9,11 +9,9 @@ import numpy as np
 from torch import Tensor
 
 from heedful.data.batches import group_by_length, split_rows
-from heedful.data.tokens import PAD, Sentences
+from heedful.data.tokens import PAD, Pairs, Sentences
 from heedful.ops.loss import fused_loss
 from heedful.training.task import Task, Update
-
-Pairs = tuple[Sentences, Sentences]  # What the model reads, and what it should predict.
 
 
 class SentenceTask(Task[Pairs]):

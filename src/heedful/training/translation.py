@@ -2,50 +2,65 @@
 
 import hashlib
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import chain
+from statistics import fmean
 
 import numpy as np
 import safetensors.torch
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from heedful.config import Config, override
 from heedful.config.presets import FINE_TUNING, preset_settings
+from heedful.data.augmentation.augmenter import Augmenter
+from heedful.data.augmentation.bpe_dropout import bpe_dropout
+from heedful.data.augmentation.copying import vocabulary_sample
 from heedful.data.batches import Batch
 from heedful.data.corpus import Corpus
+from heedful.data.mixing import Mix
 from heedful.data.reading import TrainingData
-from heedful.data.tokens import MAX_PIECES, PAD, SPARE_PIECES, Sentences, within_limit
+from heedful.data.tokens import MAX_PIECES, SPARE_PIECES, Integers, Pairs, Sentences, all_too_long, within_limit
 from heedful.data.vocabulary import Vocabulary, normalise
 from heedful.errors import HeedfulError, log
 from heedful.inference.metrics import Scorer
 from heedful.inference.translator import Translator
 from heedful.runs.folder import Description
 from heedful.runs.loaded import LoadedModel
-from heedful.training.sentences import Pairs, SentenceTask
+from heedful.training.sentences import SentenceTask
 from heedful.training.task import TaskData, fingerprint
 
-_FEWEST_VALIDATED, _MOST_VALIDATED = 16, 1_024  # Pairs.
+_FEWEST_VALIDATED = 16  # Pairs of each dev set.
+_MOST_VALIDATED = 1_024
 _SHORTEST_LIMIT = 64  # Sentences up to this many pieces are never cut, however short the corpus's were.
 
 
 class Translation(SentenceTask):
+    """Predicting each piece of a target from its source and the target's earlier pieces."""
+
     loaded: Translator
 
-    def __init__(self, translator: Translator, pairs: Pairs, dev: Corpus) -> None:
+    def __init__(
+        self,
+        translator: Translator,
+        pairs: Pairs,
+        *dev_sets: Corpus,
+        mix: Mix | None = None,
+        augmenter: Augmenter | None = None,
+    ) -> None:
         super().__init__(translator)
         self.pairs = pairs
-        # Find out now, and not after the training, if validation cannot be done.
-        Scorer(dev.targets[:1], dev.pair[1], dev.tokenised)
-        sources, targets = map(translator.vocabulary.encode_all, (dev.sources, dev.targets))
-        self.dev = dev.select(within_limit(sources, targets, dev.name).tolist())
-        self.summary = f"{len(pairs[0]):,} {'→'.join(dev.pair)} pairs, validated on {len(dev):,} of {dev.name}"
+        self.mix = mix
+        self.augmenter = augmenter
+        self.dev_sets = [_scorable(dev, translator.vocabulary) for dev in dev_sets]
+        self.dev = self.dev_sets[0]  # The samples that a finished run shows come from this one.
+        validated = " and ".join(f"{len(dev):,} of {dev.name}" for dev in dev_sets)
+        self.summary = f"{len(pairs[0]):,} {'→'.join(self.dev.pair)} pairs, validated on {validated}"
 
     def forward(self, data: Pairs) -> tuple[Tensor, Tensor]:
         batch = Batch.of(*data, self.loaded.backend.device)
-        # Agreement doubles the work, so it waits for the full dropout.
+        # R-Drop doubles the work, so it waits for the full dropout.
         if self.noise < 1 or not (self.recipe.r_drop and self.loaded.config.model.dropout):
             return self.losses(self.model.hidden_states(batch.source, batch.target_in), batch.target_out)
         twice = self.model.hidden_states(batch.source.repeat(2, 1), batch.target_in.repeat(2, 1))
@@ -54,47 +69,86 @@ class Translation(SentenceTask):
         return loss / 2, nll / 2
 
     def epoch(self, number: int, generator: np.random.Generator) -> Pairs:
-        if not (rate := self.recipe.bpe_dropout * self.recipe.ramp(number)):
-            return self.pairs
-        sources, targets = (bpe_dropout(side, self.loaded.vocabulary.halves, rate, generator) for side in self.pairs)
-        return sources, targets
+        sources, targets = self.pairs
+        rows = self.mix.draw(generator) if self.mix else np.arange(len(sources))
+        if rate := self.recipe.bpe_dropout * self.recipe.ramp(number):
+            sources = bpe_dropout(sources, self.loaded.vocabulary.halves, rate, generator)
+            targets = bpe_dropout(targets, self.loaded.vocabulary.halves, rate, generator)
+        pairs = sources.select(rows), targets.select(rows)
+        # After BPE dropout, so that an item to be copied has the same pieces on both sides.
+        return self.augmenter.apply(pairs, rows, generator) if self.augmenter else pairs
 
     def predicted(self, targets: Sentences) -> int:
         return int(targets.lengths.sum()) + len(targets)
 
     def validate(self, tokens: float) -> dict[str, float]:
-        """By greedy search: a beam would cost training time."""
-        wanted = max(_FEWEST_VALIDATED, min(tokens / (self.pairs[1].lengths.mean() + 1), _MOST_VALIDATED))
-        dev = self.dev.select(range(0, len(self.dev), math.ceil(len(self.dev) / wanted)))
+        """The mean scores of the dev sets. If there are several, also each one's own, as in 'dev_bleu/tatoeba:val'."""
+        by_name = {dev.name: self._validate_on(dev, tokens / len(self.dev_sets)) for dev in self.dev_sets}
+        scores = {
+            "dev_bleu": fmean(own["dev_bleu"] for own in by_name.values()),
+            "dev_nll": fmean(own["dev_nll"] for own in by_name.values()),
+            "dev_pairs": sum(own["dev_pairs"] for own in by_name.values()),
+        }
+        if len(by_name) > 1:
+            scores |= {f"{key}/{name}": value for name, own in by_name.items() for key, value in own.items()}
+        return scores
+
+    def _validate_on(self, whole: Corpus, tokens: float) -> dict[str, float]:
+        """On evenly spaced pairs, and by greedy search: a beam would cost training time."""
+        affordable = tokens / (self.pairs[1].lengths.mean() + 1)
+        wanted = max(_FEWEST_VALIDATED, min(affordable, _MOST_VALIDATED))
+        dev = whole.select(range(0, len(whole), math.ceil(len(whole) / wanted)))
         translator = replace(self.loaded, backend=replace(self.loaded.backend, bf16=False))
-        longest, batch_tokens = translator.description.longest_source, self.recipe.micro_batch_tokens
+        longest = translator.description.longest_source
+        batch_tokens = self.recipe.micro_batch_tokens
         sources = [translator.vocabulary.encode(normalise(line))[:longest] for line in dev.sources]
         translations = [translator.text(best[0]) for best in translator.search(sources, 1, batch_tokens=batch_tokens)]
         bleu = Scorer(dev.targets, dev.pair[1], dev.tokenised).bleu(translations)
         return {"dev_bleu": bleu, "dev_nll": translator.nll(dev, batch_tokens), "dev_pairs": len(dev)}
 
 
+def _scorable(dev: Corpus, vocabulary: Vocabulary) -> Corpus:
+    """The pairs that are short enough. This finds out now, and not after training, if validation cannot be done."""
+    Scorer(dev.targets[:1], dev.pair[1], dev.tokenised)
+    sources = vocabulary.encode_all(dev.sources)
+    targets = vocabulary.encode_all(dev.targets)
+    return dev.select(within_limit(sources, targets, dev.name).tolist())
+
+
 @dataclass(frozen=True)
 class ParallelText(TaskData):
+    """Sentence pairs to learn from, and perhaps a trained model to start from."""
+
     data: TrainingData
     init: LoadedModel | None = None
 
     def describe(self, config: Config) -> Description:
-        inputs: dict[str, str] = {}
-        for role, corpus in (("corpus", self.data.train), ("dev", self.data.dev)):
-            pairs = zip(corpus.sources, corpus.targets, strict=True)
-            inputs |= fingerprint(role, corpus.name, chain.from_iterable(pairs))
+        corpus_texts = _texts(self.data.train)
+        if self.data.mix:
+            # Resuming then refuses other weights, as it refuses other text.
+            corpus_texts = chain(corpus_texts, [str(self.data.mix.sizes), str(self.data.mix.counts)])
+        dev_name = " + ".join(dev.name for dev in self.data.dev_sets)
+        dev_texts = chain.from_iterable(map(_texts, self.data.dev_sets))
+        inputs = fingerprint("corpus", self.data.train.name, corpus_texts) | fingerprint("dev", dev_name, dev_texts)
         if self.init:
             weights = safetensors.torch.save(self.init.model.state_dict())
             inputs |= {"init": "a trained model", "init_digest": hashlib.sha256(weights).hexdigest()}
         return Description("translation", config, inputs, self.data.train.pair, self.data.train.tokenised)
 
     def vocabulary(self, config: Config) -> Vocabulary:
-        sides = [self.data.train.sources, self.data.train.targets]
-        return self.init.vocabulary if self.init else Vocabulary.learn(sides, config.vocab.size)
+        if self.init:
+            return self.init.vocabulary
+        corpus = self.data.train
+        if self.data.mix:
+            # Each corpus counts for as much in the vocabulary as it does in training.
+            corpus = corpus.select(self.data.mix.draw(np.random.default_rng(0)).tolist())
+        copying = config.train.copy_rate > 0
+        sides = [corpus.sources, corpus.targets, vocabulary_sample(len(corpus)) if copying else []]
+        return Vocabulary.learn(sides, config.vocab.size, split_digits=copying)
 
     def task(self, untrained: LoadedModel) -> Translation:
-        sources, targets = pairs = self._encoded(untrained.vocabulary)
+        pairs, kept = self._encoded(untrained.vocabulary)
+        sources, targets = pairs
         longest = max(int(sources.lengths.max()), _SHORTEST_LIMIT)
         ratio = max(float(np.quantile((targets.lengths - SPARE_PIECES) / sources.lengths, 0.99)), 2.0)
         if self.init:
@@ -104,17 +158,41 @@ class ParallelText(TaskData):
             untrained.model.load_state_dict(copied | weights, strict=False)
             longest = max(longest, self.init.description.longest_source)
         description = replace(untrained.description, longest_source=longest, length_ratio=round(ratio, 2))
-        return Translation(Translator.of(replace(untrained, description=description)), pairs, self.data.dev)
+        translator = Translator.of(replace(untrained, description=description))
+        augmenter = self._augmenter(pairs, kept, untrained)
+        return Translation(translator, pairs, *self.data.dev_sets, mix=self._mix(kept), augmenter=augmenter)
 
-    def _encoded(self, vocabulary: Vocabulary) -> Pairs:
+    def _encoded(self, vocabulary: Vocabulary) -> tuple[Pairs, Integers]:
+        """The pairs that are short enough to train on, and their rows in the corpus."""
         corpus = self.data.train
-        sources, targets = vocabulary.encode_all(corpus.sources), vocabulary.encode_all(corpus.targets)
+        sources = vocabulary.encode_all(corpus.sources)
+        targets = vocabulary.encode_all(corpus.targets)
         kept = within_limit(sources, targets, corpus.name)
         left_out = self.data.left_out | {f"too long (over {MAX_PIECES:,} pieces a side)": len(corpus) - len(kept)}
         if total := sum(left_out.values()):
             reasons = ", ".join(f"{count:,} {reason}" for reason, count in left_out.items() if count)
             log.warning("Left out %s: %s.", "1 pair" if total == 1 else f"{total:,} pairs", reasons)
-        return sources.select(kept), targets.select(kept)
+        return (sources.select(kept), targets.select(kept)), kept
+
+    def _mix(self, kept: Integers) -> Mix | None:
+        if self.data.mix is None:
+            return None
+        mix = self.data.mix.select(kept)
+        if 0 in mix.sizes:
+            raise all_too_long(mix.names[mix.sizes.index(0)])
+        log.info("The mix:\n%s", mix.summary())
+        return mix
+
+    def _augmenter(self, pairs: Pairs, kept: Integers, untrained: LoadedModel) -> Augmenter | None:
+        recipe = untrained.config.train
+        if not (recipe.copy_rate or recipe.casual_rate):
+            return None
+        return Augmenter(self.data.train.select(kept.tolist()), pairs, untrained.vocabulary, recipe)
+
+
+def _texts(corpus: Corpus) -> Iterator[str]:
+    """Source, target, source, target, and so on."""
+    return chain.from_iterable(zip(corpus.sources, corpus.targets, strict=True))
 
 
 def resolve_config(preset: str, changes: Mapping[str, object], init: LoadedModel | None) -> Config:
@@ -137,12 +215,3 @@ def resolve_config(preset: str, changes: Mapping[str, object], init: LoadedModel
     if not config.model.decoder_layers:
         raise HeedfulError("model.decoder_layers must be at least 1. For an encoder alone, use `heedful pretrain`.")
     return config
-
-
-def bpe_dropout(text: Sentences, halves: NDArray[np.int32], rate: float, generator: np.random.Generator) -> Sentences:
-    """Undo each piece's last merge with probability `rate`: a cheap form of BPE-dropout (Provilkov et al., 2020)."""
-    split = np.flatnonzero((generator.random(len(text.ids), np.float32) < rate) & (halves[text.ids, 0] != PAD))
-    ids = np.insert(text.ids, split + 1, halves[text.ids[split], 1])
-    ids[split + np.arange(len(split))] = halves[text.ids[split], 0]
-    starts, ends = (at + np.searchsorted(split, at) for at in (text.starts, text.starts + text.lengths))
-    return Sentences(ids, starts, ends - starts)
