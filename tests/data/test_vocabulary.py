@@ -3,9 +3,9 @@ import random
 import numpy as np
 import pytest
 
+from heedful.data.augmentation.bpe_dropout import bpe_dropout
 from heedful.data.tokens import UNKNOWN, Sentences
 from heedful.data.vocabulary import Vocabulary, normalise
-from heedful.data.augmentation.bpe_dropout import bpe_dropout
 
 LINES = ["A small dog runs over the meadow.", "Ein kleiner Hund läuft über die Wiese.", "3 m² a\u2028b ▁ <s> </s>"] * 5
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, overload
 from heedful.attention.maps import AttentionMaps
 from heedful.attention.sentence import attention_maps
 from heedful.config import Runtime
+from heedful.data.in_memory import CorpusLike
 from heedful.errors import log
 from heedful.inference.translator import Translator
 from heedful.runs.folder import BUNDLED
@@ -58,12 +59,12 @@ class Model:
         return self._translator.n_best([lines] if isinstance(lines, str) else list(lines), beam, count)
 
     def evaluate(
-        self, corpus: str | Path, *, beam: int | None = None, pair: str | None = None, encoding: str | None = None
+        self, corpus: CorpusLike, *, beam: int | None = None, pair: str | None = None, encoding: str | None = None
     ) -> dict[str, float | str]:
         """`bleu`, `chrf`, `signature` and `nll` on a corpus, and how many `pairs` were scored."""
         from heedful.inference.metrics import Scorer
 
-        whole = self._translator.read(corpus_spec(corpus), pair, encoding)
+        whole = self._translator.read(corpus, pair, encoding)
         scored = whole.without_empty_sides()
         if len(scored) < len(whole):
             log.warning("Left out %d of %d pairs, for an empty side.", len(whole) - len(scored), len(whole))
@@ -88,8 +89,3 @@ def load(
 ) -> Model:
     """Open a run folder, or the English→German model inside the package."""
     return Model(Translator.load(run, Runtime(threads, device, precision)))
-
-
-def corpus_spec(corpus: str | Path) -> str:
-    """A Path is always a file, even if it is spelled like a named corpus."""
-    return f"./{corpus}" if isinstance(corpus, Path) and len(corpus.parts) == 1 else str(corpus)

@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 from torch import nn
 
-from heedful.api.model import Model, corpus_spec
+from heedful.api.model import Model
 from heedful.backend import Backend
 from heedful.config import Changes, Config, Runtime, asked_changes, override
 from heedful.config.presets import LANGUAGE_MODEL, PRETRAINING, preset_settings
 from heedful.data.corpus import Corpus
+from heedful.data.in_memory import Corpora
+from heedful.data.mixing import Weights
 from heedful.data.reading import read_training_data
 from heedful.errors import HeedfulError, log
 from heedful.inference.translator import Translator
@@ -24,10 +26,11 @@ if TYPE_CHECKING:
 
 
 def train(
-    corpus: str | Path,
+    corpus: Corpora,
     out: str | Path,
     *,
-    dev: str | Path | None = None,
+    dev: Corpora | None = None,
+    weights: Weights | None = None,
     pair: str | None = None,
     preset: str = "quick",
     arch: str | None = None,
@@ -52,9 +55,7 @@ def train(
     recipe = resolve_config(preset, changes, start)
     if pair is None and start and start.description.kind == "translation":
         pair = "-".join(start.description.pair)
-    data = read_training_data(
-        corpus_spec(corpus), dev=None if dev is None else corpus_spec(dev), pair=pair, encoding=encoding
-    )
+    data = read_training_data(corpus, dev=dev, weights=weights, pair=pair, encoding=encoding)
     if data.train.credit:
         log.info("Data: %s.", data.train.credit)
     run, task = _run_job(ParallelText(data, start), recipe, preset, changes, out, runtime)
@@ -89,8 +90,9 @@ def train_language_model(
 
 
 def _fixed(base: Changes, changes: Changes, absent_stack: str, job: str) -> Config:
+    for_translators = ("model.arch", "train.bpe_dropout", "train.r_drop", "train.copy_rate", "train.casual_rate")
     for key in changes:
-        if key in ("model.arch", absent_stack, "train.bpe_dropout", "train.r_drop") or key.startswith("search."):
+        if key in (*for_translators, absent_stack) or key.startswith("search."):
             raise HeedfulError(f"{key} has no effect on {job}. Leave it out.")
     return override(base, changes)
 

@@ -8,13 +8,33 @@ from typer import Argument, Option
 from heedful.cli import options
 from heedful.config import Changes, Runtime
 
+Corpora = Annotated[
+    list[str],
+    Argument(
+        metavar="CORPUS...", help="A name such as multi30k, a prefix of two files, or one file. Several are mixed."
+    ),
+]
+Weights = Annotated[
+    str | None,
+    Option(
+        metavar="W,W,...",
+        help="Each corpus's share of the pairs trained on: with 3,1 three in four come from the first.",
+        show_default="in proportion to their sizes",
+    ),
+]
+DevSets = Annotated[
+    list[str] | None,
+    Option("--dev", metavar="CORPUS", help="A validation set. Repeatable.", show_default="each corpus's own"),
+]
+
 
 def train(
     runtime: Runtime,
     changes: Changes,
-    corpus: options.Corpus,
+    corpus: Corpora,
     out: options.Out,
-    dev: options.Dev = None,
+    weights: Weights = None,
+    dev: DevSets = None,
     pair: options.Pair = None,
     preset: options.Preset = "quick",
     arch: Annotated[str | None, Option(help="transformer, lstm or convs2s.", show_default="transformer")] = None,
@@ -24,7 +44,7 @@ def train(
     """Train a translator, or resume training."""
     from heedful import api
 
-    data: dict[str, Any] = {"dev": dev, "pair": pair, "encoding": encoding}
+    data: dict[str, Any] = {"dev": dev or None, "weights": weights, "pair": pair, "encoding": encoding}
     api.train(corpus, out, preset=preset, arch=arch, init=init, settings=changes, **data, **vars(runtime))
 
 

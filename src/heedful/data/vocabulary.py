@@ -38,7 +38,9 @@ class Vocabulary:
         self._bytes += [piece.replace(SPACE_MARK, " ").encode() for piece in self.pieces[_FIRST_TEXT_PIECE:]]
 
     @staticmethod
-    def learn(sides: Sequence[Sequence[str]], size: int, algorithm: str = "bpe", split_digits: bool = False) -> "Vocabulary":
+    def learn(
+        sides: Sequence[Sequence[str]], size: int, algorithm: str = "bpe", split_digits: bool = False
+    ) -> "Vocabulary":
         """At most `size` pieces: a small corpus may not fill them. `split_digits` makes each digit a piece."""
         stride = 1 + sum(map(len, sides)) // _SAMPLE_LINES  # sentencepiece's own sampling is not repeatable.
         sample = [normalise(line[:_SAMPLE_LINE_LENGTH]) for side in sides for line in side[::stride]]

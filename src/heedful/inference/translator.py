@@ -11,6 +11,7 @@ import torch
 from heedful.config import check_search
 from heedful.data.batches import Batch, group_by_length
 from heedful.data.corpus import Corpus
+from heedful.data.in_memory import CorpusLike
 from heedful.data.languages import language_of
 from heedful.data.lines import is_blank
 from heedful.data.reading import read_corpus
@@ -33,7 +34,7 @@ class Translator(LoadedModel):
     model: EncoderDecoder[Any]
     kind = "translation"
 
-    def read(self, spec: str, pair: str | None, encoding: str | None, split: str = "test") -> Corpus:
+    def read(self, spec: CorpusLike, pair: str | None, encoding: str | None, split: str = "test") -> Corpus:
         """A corpus for this model to translate, with a warning if it is not the kind that the model knows."""
         own = self.description.pair
         corpus = read_corpus(spec, pair=pair or "-".join(own), encoding=encoding, split=split)

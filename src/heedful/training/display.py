@@ -23,6 +23,9 @@ class Display:
         if "dev_nll" in line:
             score = f"dev BLEU {line['dev_bleu']:.1f}" if "dev_bleu" in line else f"dev nll {line['dev_nll']:.2f}"
             self.bar.console.print(f"step {line['step']:,}  nll {line['nll']:.2f}  {score}")
+            for name in (key.removeprefix("dev_bleu/") for key in line if key.startswith("dev_bleu/")):
+                own = f"BLEU {line[f'dev_bleu/{name}']:.1f}  nll {line[f'dev_nll/{name}']:.2f}"
+                self.bar.console.print(f"  {name}: {own}", markup=False, emoji=False)
         if used == 1 or time.monotonic() - self.shown_at > (_SECONDS_BETWEEN_BARS if live else _SECONDS_BETWEEN_LINES):
             self.shown_at = time.monotonic()
             self.bar.update(self.row, completed=used, description=text, refresh=True)
