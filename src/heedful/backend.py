@@ -7,26 +7,46 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import torch
+from torch import Tensor
 
 from heedful.config import Runtime
 from heedful.errors import HeedfulError, one_of
 
+_CPU_MICRO_BATCH = 1_000  # Target tokens. More are no faster, and the base model's would not fit a laptop's memory.
+_GPU_BYTES_A_TOKEN = 2**21  # The base model's activations take under half of this.
+
 
 @dataclass(frozen=True)
 class Backend:
+    """Where a model computes, and whether its matrix products are in bfloat16."""
+
     device: torch.device
     bf16: bool
 
     @staticmethod
     def start(runtime: Runtime, *, training: bool) -> "Backend":
+        """Choose what `runtime` leaves open, and set the number of threads for the whole process."""
         precision = one_of("--precision", runtime.precision, ("auto", "fp32", "bf16"))
         if runtime.threads is not None:
             if not 1 <= runtime.threads <= 1024:
                 raise HeedfulError(f"--threads must be from 1 to 1024, not {runtime.threads}.")
             torch.set_num_threads(runtime.threads)
         device = _device(runtime.device.lower())
-        # Translation stays in float32 unless asked, so that a sentence's batch cannot change it.
-        return Backend(device, precision == "bf16" or (precision == "auto" and training and _bf16_pays(device)))
+        if device.type == "cuda":
+            # cuDNN plans its attention anew for each shape, and batches of sentences have thousands of shapes.
+            torch.backends.cuda.enable_cudnn_sdp(False)
+        if precision == "auto":
+            # Translation stays in float32 unless asked, so that a sentence's batch cannot change it.
+            return Backend(device, training and _bf16_pays(device))
+        return Backend(device, precision == "bf16")
+
+    @property
+    def micro_batch_tokens(self) -> int:
+        """How many target tokens go through the model at once, unless the settings say otherwise."""
+        if self.device.type != "cuda":
+            return _CPU_MICRO_BATCH
+        memory = torch.cuda.get_device_properties(self.device).total_memory
+        return max(_CPU_MICRO_BATCH, memory // _GPU_BYTES_A_TOKEN)
 
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.device.type, dtype=torch.bfloat16, enabled=self.bf16)
@@ -34,6 +54,13 @@ class Backend:
     def __str__(self) -> str:
         threads = f", {torch.get_num_threads()} thread(s)" if self.device.type == "cpu" else ""
         return f"{self.device}{threads}, {'bf16' if self.bf16 else 'fp32'}"
+
+
+def send(tensor: Tensor, device: torch.device) -> Tensor:
+    """Copy a tensor from the host, without waiting for a GPU to finish its earlier work."""
+    if device.type == "cuda":
+        return tensor.pin_memory().to(device, non_blocking=True)
+    return tensor.to(device)
 
 
 def machine() -> str:
@@ -44,14 +71,17 @@ def machine() -> str:
     name = facts.get("model name", platform.machine())
     if "cpu family" in facts:  # Virtual machines often give one name to several generations.
         name += f" (family {facts['cpu family']}, model {facts.get('model')})"
-    name += f" with {torch.cuda.get_device_name()}" if torch.cuda.is_available() else ""
+    if torch.cuda.is_available():
+        name += f" with {torch.cuda.get_device_name()}"
     return f"{name}, {os.cpu_count()} cores, Python {platform.python_version()}, torch {torch.__version__}"
 
 
 def _device(name: str) -> torch.device:
     present = [f"cuda:{index}" for index in range(torch.cuda.device_count())] if torch.cuda.is_available() else []
+    present.append("cpu")
     alone = os.environ.get("WORLD_SIZE", "1") == "1"  # Ranks cannot exchange MPS tensors.
-    present += ["mps", "cpu"] if alone and torch.backends.mps.is_available() else ["cpu"]
+    if alone and torch.backends.mps.is_available():
+        present.append("mps")  # Last, so that "auto" never takes it: it is untested.
     if name == "auto":
         name = present[0].partition(":")[0]
     if name == "cuda":
@@ -71,7 +101,8 @@ def _bf16_pays(device: torch.device) -> bool:
 def _product_seconds(dtype: torch.dtype) -> float:
     threads = torch.get_num_threads()
     torch.set_num_threads(1)  # On a busy machine, threads that wait for each other would drown the difference.
-    matrix, timings = torch.ones(256, 256, dtype=dtype), []
+    matrix = torch.ones(256, 256, dtype=dtype)
+    timings = []
     for _ in range(10):
         start = time.perf_counter()
         matrix @ matrix.T

@@ -1,4 +1,4 @@
-"""Share an update's passes among threads of one process, or among the processes that torchrun started."""
+"""Share an update's micro-batches among threads of one process, or among the processes that torchrun started."""
 
 import gc
 import os
@@ -22,15 +22,20 @@ from heedful.training.task import Update
 
 Value = TypeVar("Value")
 _PATIENCE = timedelta(minutes=10)  # The other ranks wait while the first one learns the vocabulary or validates.
+_SET_BY_TORCHRUN = ("RANK", "MASTER_ADDR", "MASTER_PORT")
 
 
 class Backward(NamedTuple):
+    """What the backward passes of one update give."""
+
     gradients: list[Tensor]  # Flat. Their sum is the gradient of the mean loss.
     loss: float  # Summed over the tokens, as is `nll`. NaN if the gradient is not finite.
     nll: float
 
 
 class Workers(ABC):
+    """The threads or ranks that compute each update's gradient together."""
+
     count: int
     leads: bool = True  # Only the leading process reads the clock and touches the run folder.
 
@@ -38,16 +43,20 @@ class Workers(ABC):
         self.backend = backend
 
     def adopt(self, task: nn.Module, parameters: Sequence[nn.Parameter]) -> None:
-        self.task, self.parameters = task, parameters
+        """Work on this task from now on, and lay gradients out in the order of `parameters`."""
+        self.task = task
+        self.parameters = parameters
 
     @abstractmethod
-    def backward(self, update: Update[Any], seed: tuple[int, int]) -> Backward: ...
+    def backward(self, update: Update[Any], seed: tuple[int, int]) -> Backward:
+        """It reads from the device once, at the end, so that a GPU is never left waiting between micro-batches."""
 
     def in_shares(self, work: Callable[[int, int], Value]) -> list[Value]:
         """Call `work(index, shares)` on each thread of this process."""
         return [work(0, 1)]
 
     def from_leader(self, value: Value) -> Value:
+        """The leading process's value, in every process."""
         return value
 
     def _losses(self, update: Update[Any], number: int, seed: tuple[int, int]) -> tuple[Tensor, Tensor]:
@@ -61,21 +70,24 @@ class Threads(Workers):
 
     def __init__(self, backend: Backend, pool: ThreadPoolExecutor | None, count: int) -> None:
         super().__init__(backend)
-        self.pool, self.count = pool, count
+        self.pool = pool
+        self.count = count
 
     def in_shares(self, work: Callable[[int, int], Value]) -> list[Value]:
-        return list((self.pool.map if self.pool else map)(work, range(self.count), [self.count] * self.count))
+        if self.pool is None:
+            return super().in_shares(work)
+        return list(self.pool.map(work, range(self.count), [self.count] * self.count))
 
     def backward(self, update: Update[Any], seed: tuple[int, int]) -> Backward:
         def share(index: int, shares: int) -> Backward:
-            flat: list[Tensor] = []
+            accumulated: list[Tensor] = []  # Empty if the batch is too small to give this thread any of it.
             sums = torch.zeros(2, device=self.backend.device)
             for number in range(index, len(update.micro_batches), shares):
                 loss, nll = self._losses(update, number, seed)
-                gradient = _flat(torch.autograd.grad(loss / update.tokens, self.parameters))
-                flat = [gradient.add_(flat[0]) if flat else gradient]
+                gradient = _flat(torch.autograd.grad(loss / update.tokens, self.parameters, materialize_grads=True))
+                accumulated = [gradient.add_(accumulated[0]) if accumulated else gradient]
                 sums += torch.stack([loss.detach(), nll])
-            return _checked(flat, sums)
+            return _checked(accumulated, sums)
 
         done = self.in_shares(share)
         gradients = [gradient for part in done for gradient in part.gradients]
@@ -83,11 +95,12 @@ class Threads(Workers):
 
 
 class Ranks(Workers):
-    """Every rank plans the same updates and takes its own passes of each, so none can run out before another."""
+    """Every rank plans the same updates and takes its own micro-batches of each, so none can run out early."""
 
     def __init__(self, backend: Backend) -> None:
         super().__init__(backend)
-        self.rank, self.count = distributed.get_rank(), distributed.get_world_size()
+        self.rank = distributed.get_rank()
+        self.count = distributed.get_world_size()
         self.leads = self.rank == 0
         self.backend = replace(backend, bf16=self.from_leader(backend.bf16))  # Or the ranks' weights would drift apart.
 
@@ -97,20 +110,28 @@ class Ranks(Workers):
 
     def backward(self, update: Update[Any], seed: tuple[int, int]) -> Backward:
         own = range(self.rank, len(update.micro_batches), self.count)
-        weight = 1.0 if own else 0.0  # A rank without rows must still join in the sum of the gradients.
+        # A rank without rows must still join in the sum of the gradients, so it adds one that counts for nothing.
+        numbers = own or range(1)
+        weight = 1.0 if own else 0.0
         sums = torch.zeros(2, device=self.backend.device)
         self.task.zero_grad()
-        for number in (numbers := own or range(1)):
+        for number in numbers:
             with nullcontext() if number == numbers[-1] else self.wrapped.no_sync():
                 loss, nll = self._losses(update, number, seed)
                 (loss * (weight * self.count / update.tokens)).backward()  # DDP divides by the number of ranks.
             sums += weight * torch.stack([loss.detach(), nll])
         distributed.all_reduce(sums)
-        return _checked([_flat([p.grad for p in self.parameters if p.grad is not None])], sums)
+        gradients = [torch.zeros_like(each) if each.grad is None else each.grad for each in self.parameters]
+        return _checked([_flat(gradients)], sums)
 
     def from_leader(self, value: Value) -> Value:
+        """The clock and the request to stop pass at every step, so they go unpickled, and from host to host."""
+        if isinstance(value, bool | float):
+            number = torch.tensor(value, dtype=torch.float64)
+            distributed.broadcast(number, src=0)
+            return type(value)(number.item())  # type: ignore[return-value]
         box = [value]
-        distributed.broadcast_object_list(box)
+        distributed.broadcast_object_list(box, device=torch.device("cpu"))
         return box[0]
 
     def close(self) -> None:
@@ -121,22 +142,11 @@ class Ranks(Workers):
 
 @contextmanager
 def start_workers(backend: Backend) -> Iterator[Workers]:
+    """Ranks under torchrun, two threads on a CPU with several cores, and otherwise this thread alone."""
     threads = torch.get_num_threads()
-    if int(os.environ.get("WORLD_SIZE", "1")) > 1:
-        if backend.device.type == "cuda":
-            torch.cuda.set_device(backend.device)
-        import_module("torch.distributed.nn")  # Imported later, its default arguments would hold the group for ever.
-        distributed.init_process_group("nccl" if backend.device.type == "cuda" else "gloo", timeout=_PATIENCE)
-        try:
-            with closing(Ranks(backend)) as ranks:
-                yield ranks
-        except RuntimeError as error:
-            if not isinstance(error, distributed.DistError) and "gloo" not in str(error):  # gloo has no error class.
-                raise
-            cause = str(error).splitlines()[0]
-            raise HeedfulError(f"Lost contact with another rank. The same command resumes. ({cause})") from error
-        finally:
-            distributed.destroy_process_group()
+    if _started_as_rank():
+        with _ranks(backend) as ranks:
+            yield ranks
     elif backend.device.type == "cpu" and threads > 1:
         try:
             shares = [threads // 2, threads - threads // 2]
@@ -146,6 +156,43 @@ def start_workers(backend: Backend) -> Iterator[Workers]:
             torch.set_num_threads(threads)
     else:
         yield Threads(backend, None, 1)
+
+
+def _started_as_rank() -> bool:
+    size = os.environ.get("WORLD_SIZE", "").strip()
+    if size in ("", "0", "1"):
+        return False
+    missing = [name for name in _SET_BY_TORCHRUN if not os.environ.get(name)]
+    if missing or not size.isdecimal():
+        cause = f"{', '.join(missing)} not set" if missing else "that is not a whole number"
+        raise HeedfulError(
+            f"WORLD_SIZE is {size!r}, which asks for several processes, but {cause}. "
+            "Start the command with torchrun, or unset WORLD_SIZE."
+        )
+    return True
+
+
+@contextmanager
+def _ranks(backend: Backend) -> Iterator[Ranks]:
+    on_gpu = backend.device.type == "cuda"
+    if on_gpu:
+        torch.cuda.set_device(backend.device)
+    import_module("torch.distributed.nn")  # Imported later, its default arguments would hold the group for ever.
+    try:
+        distributed.init_process_group("cpu:gloo,cuda:nccl" if on_gpu else "gloo", timeout=_PATIENCE)
+    except (ValueError, RuntimeError) as error:
+        cause = str(error).splitlines()[0]
+        raise HeedfulError(f"Cannot join the other ranks ({cause}). Use torchrun, or unset WORLD_SIZE.") from error
+    try:
+        with closing(Ranks(backend)) as ranks:
+            yield ranks
+    except RuntimeError as error:
+        if not isinstance(error, distributed.DistError) and "gloo" not in str(error):  # gloo has no error class.
+            raise
+        cause = str(error).splitlines()[0]
+        raise HeedfulError(f"Lost contact with another rank. The same command resumes. ({cause})") from error
+    finally:
+        distributed.destroy_process_group()
 
 
 def _take_threads(count: int) -> None:
