@@ -65,7 +65,13 @@ class Inspector:
         """As `heedful translate` does, in batches."""
         return Translator.of(self.loaded).translate(lines)
 
-    def inspect(self, text: str, target: str | None = None, heads_off: Iterable[str] = ()) -> Inspection:
+    def n_best(self, lines: Sequence[str], count: int) -> list[list[str]]:
+        """`count` translations of each line, best first."""
+        return Translator.of(self.loaded).n_best(lines, count=count)
+
+    def inspect(
+        self, text: str, target: str | None = None, heads_off: Iterable[str] = (), with_roles: bool = True
+    ) -> Inspection:
         """Translate and observe `text`, with the output of the heads named like `cross:1.0` set to zero.
 
         A head that is off still computes its weights, so it is still in the maps. Roles are those of the whole model.
@@ -79,7 +85,10 @@ class Inspector:
             scales[head.kind][head.layer, head.head] = 0
         with gate(self.loaded.model, {kind: scale for kind, scale in scales.items() if not scale.all()}):
             reading = read_sentence(self.loaded, text, target)
-        if self.translates and knows_examples(Translator.of(self.loaded)):
+        roles: Roles
+        if not with_roles:
+            roles, note = {}, ""
+        elif self.translates and knows_examples(Translator.of(self.loaded)):
             roles, note = self._roles, "Roles were measured on built-in English sentences, not on this one."
         else:
             roles, note = head_roles(self.loaded, reading.maps), "Roles were measured on this sentence alone."
