@@ -1,4 +1,4 @@
-"""The limits on a corpus, checked in a first pass that keeps nothing, so that refusing needs no memory."""
+"""The limits on a corpus, checked in a first reading that keeps nothing, so that refusing needs no memory."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -7,14 +7,23 @@ from heedful.data.lines import check_size, open_binary, read_chunks, stream_line
 from heedful.errors import HeedfulError
 
 MAX_PAIRS = 10_000_000
+MAX_COLUMNS = 16_384  # As many as a spreadsheet has.
 
 
 def check_count(pairs: int, name: str) -> None:
+    """Refuse more than MAX_PAIRS."""
     if pairs > MAX_PAIRS:
         raise HeedfulError(f"{name} holds more than the limit of 10 million pairs. Use a part of it.")
 
 
+def check_width(columns: int, place: str) -> None:
+    """Refuse more than MAX_COLUMNS columns in a table, or keys in JSON objects."""
+    if columns > MAX_COLUMNS:
+        raise HeedfulError(f"{place}: there are more than the limit of {MAX_COLUMNS:,} columns. Keep the two of text.")
+
+
 def count_filled(lines: list[str]) -> int:
+    """How many of the lines are not empty."""
     return len(lines) - lines.count("")
 
 

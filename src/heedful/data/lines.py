@@ -4,6 +4,7 @@ import bz2
 import codecs
 import gzip
 import lzma
+import re
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -28,6 +29,8 @@ _INVISIBLE = _SPACES + "\0\u00ad\u180e\u200b\u200c\u200d\u200e\u200f\u202a\u202b
 # Bad bytes decode to a lone surrogate, which no real text holds, so that their line is known in any encoding.
 _BAD_BYTES = "\ud800"
 codecs.register_error("heedful.mark", lambda error: (_BAD_BYTES, error.end))
+# A stray NUL is text like any other. But UTF-16 can pass for UTF-8, with a NUL beside each letter.
+_ALTERNATING_NULS = re.compile(r"\0[^\0]\0")
 
 
 def is_blank(text: str) -> bool:
@@ -67,6 +70,7 @@ def read_chunks(stream: BinaryIO, name: str) -> Iterator[bytes]:
 
 
 def check_size(size: int, name: str) -> None:
+    """Refuse a file of more than MAX_FILE_BYTES."""
     if size > MAX_FILE_BYTES:
         raise HeedfulError(f"{name} holds more than the limit of 8 GiB of text. Use a part of it.")
 
@@ -83,9 +87,10 @@ def read_text(path: Path, encoding: str | None = None) -> str:
         check_size(path.stat().st_size, str(path))
         text = "".join(decode(stream, str(path), encoding or "UTF-8"))
     text = text.replace("\r\n" if "\n" in text else "\r", "\n")
-    if _BAD_BYTES in text:
-        line = 1 + text.count("\n", 0, text.index(_BAD_BYTES))
-        raise wrong_encoding(f"{path}, line {line:,}", encoding or "UTF-8")
+    if _is_garbled(text):
+        for number, line in enumerate(text.split("\n"), 1):
+            if _is_garbled(line):
+                raise _refusal(line, f"{path}, line {number:,}", encoding or "UTF-8")
     if is_blank(text):
         raise HeedfulError(f"{path} holds no text. Check the path.")
     return text
@@ -111,62 +116,86 @@ def stream_line_groups(stream: BinaryIO, name: str, encoding: str | None = None)
 
 
 def check_encoding(encoding: str) -> None:
+    """Refuse an --encoding that Python does not know."""
+    if not is_encoding(encoding):
+        raise HeedfulError(f"--encoding {encoding} is not a text encoding. Try utf-8, utf-16 or cp1252.")
+
+
+def is_encoding(name: str) -> bool:
+    """Whether Python can read text in it. 'base64' and the like are codecs, but not of text."""
     try:
-        "a".encode(encoding)
+        "a".encode(name)
     except (LookupError, ValueError):
-        raise HeedfulError(f"--encoding {encoding} is not a text encoding. Try utf-8, utf-16 or cp1252.") from None
+        return False
+    return True
 
 
 def decode(stream: BinaryIO, name: str, encoding: str) -> Iterator[str]:
-    """The text of each read, with a lone surrogate in place of bytes that the encoding does not allow."""
+    """The text of each read, without a byte order mark, and with a lone surrogate in place of bytes that are wrong."""
     check_encoding(encoding)
-    decoder = codecs.getincrementaldecoder(encoding)("heedful.mark")
-    at_start = True
-    for chunk in chain(read_chunks(stream, name), [b""]):
-        try:
-            text = decoder.decode(chunk, final=not chunk)
-        except UnicodeError:  # UTF-16 without its byte order mark does not go through the error handler.
-            text = _BAD_BYTES
-        if at_start and text:
-            at_start = False
-            # UTF-16 without a byte order mark can be valid UTF-8, with a NUL beside each letter.
-            text = _BAD_BYTES + text if text[:2].count("\0") == 1 else text.removeprefix("\ufeff")
-        yield text
-
-
-def _split(texts: Iterator[str]) -> Iterator[list[str]]:
-    """Lines end at LF. They end at CR only if the whole text, or its first MiB, has no LF."""
-    end, rest = "", ""
-    for text in texts:
-        rest += text
-        if not end and ("\n" in text or is_too_long(rest)):
-            end = "\n" if "\n" in text else "\r"
-        if end:
-            *lines, rest = rest.split(end)
-            if is_too_long(rest.rstrip("\r")) or len(rest) > 2 * MAX_LINE_BYTES:
-                lines.append(rest)  # To be refused now, before more of it is held.
-            if lines:
-                yield [line.rstrip("\r") for line in lines]
-    if rest:
-        yield [rest.rstrip("\r")] if end else rest.removesuffix("\r").split("\r")
+    texts = codecs.iterdecode(read_chunks(stream, name), encoding, errors="heedful.mark")
+    try:
+        yield next(texts, "").removeprefix("\ufeff")
+        yield from texts
+    except UnicodeError:  # UTF-16 without its byte order mark does not go through the error handler.
+        yield _BAD_BYTES
 
 
 def is_too_long(line: str) -> bool:
+    """Whether it is over MAX_LINE_BYTES in UTF-8, where a character takes four bytes at most."""
     return len(line) > MAX_LINE_BYTES // 4 and len(line.encode(errors="replace")) > MAX_LINE_BYTES
 
 
-def _is_faulty(text: str) -> bool:
-    return _BAD_BYTES in text or is_too_long(text)
-
-
-def _refusal(line: str, place: str, encoding: str) -> HeedfulError:
-    if _BAD_BYTES in line:
-        return wrong_encoding(place, encoding)
-    return HeedfulError(f"{place}: the line is longer than the limit of 1 MiB. Put one sentence on each line.")
+def has_surrogate(text: str) -> bool:
+    """Whether it holds half of a UTF-16 pair, which is no character and cannot be written to a file."""
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return True
+    return False
 
 
 def wrong_encoding(place: str, encoding: str) -> HeedfulError:
+    """The error for bytes that the encoding does not allow."""
     return HeedfulError(
         f"{place}: these bytes are not {encoding} text. Save the file as UTF-8, "
         "or name its encoding, as in --encoding cp1252 or --encoding utf-16."
     )
+
+
+def _split(texts: Iterator[str]) -> Iterator[list[str]]:
+    """Lines end at LF. They end at CR only if the whole text, or its first MiB, has no LF."""
+    line_end = ""
+    rest = ""
+    for text in texts:
+        rest += text
+        if not line_end and ("\n" in text or is_too_long(rest)):
+            line_end = "\n" if "\n" in text else "\r"
+        if not line_end:
+            continue
+        *lines, rest = rest.split(line_end)
+        if is_too_long(rest.rstrip("\r")) or len(rest) > 2 * MAX_LINE_BYTES:
+            lines.append(rest)  # To be refused now, before more of it is held.
+        if lines:
+            yield [line.rstrip("\r") for line in lines]
+    if rest:
+        yield [rest.rstrip("\r")] if line_end else rest.removesuffix("\r").split("\r")
+
+
+def _is_garbled(text: str) -> bool:
+    return has_surrogate(text) or ("\0" in text and bool(_ALTERNATING_NULS.search(text)))
+
+
+def _is_faulty(text: str) -> bool:
+    return _is_garbled(text) or is_too_long(text)
+
+
+def _refusal(line: str, place: str, encoding: str) -> HeedfulError:
+    if has_surrogate(line):
+        return wrong_encoding(place, encoding)
+    if _is_garbled(line):
+        return HeedfulError(
+            f"{place}: every other byte is a NUL, as in UTF-16. Save the file as UTF-8, "
+            "or name its encoding, as in --encoding utf-16-le or --encoding utf-16-be."
+        )
+    return HeedfulError(f"{place}: the line is longer than the limit of 1 MiB. Put one sentence on each line.")
