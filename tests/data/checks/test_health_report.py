@@ -52,7 +52,7 @@ def test_overlap_tells_whole_pairs_from_shared_sources(tmp_path):
     overlap = find_overlap(
         *(read_corpus(str(save_as(tmp_path, *both))) for both in [("plain", FAULTY), ("raw.tsv", dev)])
     )
-    assert (overlap.pairs, overlap.dev_pairs, overlap.sources_only) == ([1, 5], [3], [3])
+    assert (overlap.pairs, overlap.dev_pairs, overlap.sources_only) == ([0, 4], [1], [2])
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -1,4 +1,4 @@
-"""What is wrong with a corpus, and on which lines."""
+"""What is wrong with a corpus, and where."""
 
 import math
 import unicodedata
@@ -13,35 +13,48 @@ _SHORT_SENTENCE = 10  # Characters added to both sides, so that 'No.' may become
 
 
 class Overlap(NamedTuple):
-    """Each list holds line numbers."""
+    """What a corpus shares with its dev set. Each list holds indices of pairs."""
 
-    pairs: list[int]
-    dev_pairs: list[int]
-    sources_only: list[int]  # Pairs whose source is in the dev set with another translation.
+    pairs: list[int]  # Pairs of the corpus that are in the dev set too.
+    dev_pairs: list[int]  # The same pairs, in the dev set.
+    sources_only: list[int]  # Pairs of the corpus whose source is in the dev set with another translation.
+
+
+def find_faults(corpus: Corpus) -> dict[str, list[int]]:
+    """The indices of the pairs with each kind of fault, among those that have both sides."""
+    indices = _with_both_sides(corpus)
+    full = corpus.select(indices)
+    finders = {"Duplicate": _duplicates, "Untranslated": _untranslated, "Mismatched lengths": _mismatched}
+    return {fault: [indices[found] for found in find(full)] for fault, find in finders.items()}
 
 
 def examine(corpus: Corpus) -> dict[str, list[int]]:
-    """The lines of each kind of fault, among the pairs that have both sides."""
-    full = corpus.without_empty_sides()
-    finders = {"Duplicate": _duplicates, "Untranslated": _untranslated, "Mismatched lengths": _mismatched}
-    return {fault: list(map(full.line_number, find(full))) for fault, find in finders.items()}
+    """The lines on which each kind of fault stands."""
+    return {fault: list(map(corpus.line_number, indices)) for fault, indices in find_faults(corpus).items()}
 
 
 def find_overlap(corpus: Corpus, dev: Corpus) -> Overlap:
     """Pairs count as the same if a model would see the same: spacing and the form of accents do not matter."""
-    corpus, dev = corpus.without_empty_sides(), dev.without_empty_sides()
-    dev_pairs = [(_plain(source), _plain(target)) for source, target in zip(dev.sources, dev.targets, strict=True)]
-    known_pairs, known_sources = set(dev_pairs), {source for source, _ in dev_pairs}
-    shared, pairs, sources_only = set(), [], []
+    dev_pairs = {index: (_plain(dev.sources[index]), _plain(dev.targets[index])) for index in _with_both_sides(dev)}
+    known_pairs = set(dev_pairs.values())
+    known_sources = {source for source, _ in known_pairs}
+    shared = set()
+    pairs = []
+    sources_only = []
     for index, source in enumerate(map(_plain, corpus.sources)):
-        if source not in known_sources:
+        if source not in known_sources or corpus.has_empty_side(index):
             continue
-        if (pair := (source, _plain(corpus.targets[index]))) in known_pairs:
+        pair = (source, _plain(corpus.targets[index]))
+        if pair in known_pairs:
             shared.add(pair)
-            pairs.append(corpus.line_number(index))
+            pairs.append(index)
         else:
-            sources_only.append(corpus.line_number(index))
-    return Overlap(pairs, [dev.line_number(at) for at, pair in enumerate(dev_pairs) if pair in shared], sources_only)
+            sources_only.append(index)
+    return Overlap(pairs, [index for index, pair in dev_pairs.items() if pair in shared], sources_only)
+
+
+def _with_both_sides(corpus: Corpus) -> list[int]:
+    return [index for index in range(len(corpus)) if not corpus.has_empty_side(index)]
 
 
 def _plain(text: str) -> str:
@@ -49,9 +62,9 @@ def _plain(text: str) -> str:
 
 
 def _duplicates(corpus: Corpus) -> list[int]:
-    """Every occurrence of a pair but the first."""
+    """Every occurrence of a pair but the first. Spaces around a side make no difference."""
     first: dict[tuple[str, str], int] = {}
-    pairs = zip(corpus.sources, corpus.targets, strict=True)
+    pairs = zip(map(str.strip, corpus.sources), map(str.strip, corpus.targets), strict=True)
     return [index for index, pair in enumerate(pairs) if first.setdefault(pair, index) != index]
 
 
@@ -66,8 +79,11 @@ def _untranslated(corpus: Corpus) -> list[int]:
 
 def _mismatched(corpus: Corpus) -> list[int]:
     """One side is three times as long as the other, after allowing for the corpus's usual ratio."""
-    sources, targets = (np.fromiter(map(len, side), dtype=np.float64) for side in (corpus.sources, corpus.targets))
-    usual = float(np.median(targets / sources))
-    sources, targets = sources * max(usual, 1), targets / min(usual, 1)
-    ratios = np.log((targets + _SHORT_SENTENCE) / (sources + _SHORT_SENTENCE))
-    return [int(index) for index in np.flatnonzero(np.abs(ratios) > math.log(_MISMATCH_RATIO))]
+    source_lengths = np.fromiter(map(len, corpus.sources), dtype=np.float64)
+    target_lengths = np.fromiter(map(len, corpus.targets), dtype=np.float64)
+    usual_ratio = float(np.median(target_lengths / source_lengths))
+    # The side that is usually shorter is stretched to match the other.
+    source_lengths *= max(usual_ratio, 1)
+    target_lengths /= min(usual_ratio, 1)
+    log_ratios = np.log((target_lengths + _SHORT_SENTENCE) / (source_lengths + _SHORT_SENTENCE))
+    return np.flatnonzero(np.abs(log_ratios) > math.log(_MISMATCH_RATIO)).tolist()

@@ -1,10 +1,10 @@
 """The health report as text."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from heedful.data.checks.health import Overlap, examine, find_overlap
+from heedful.data.checks.health import examine, find_overlap
 from heedful.data.checks.misalignment import Misalignment, find_misalignments
 from heedful.data.corpus import Corpus
 
@@ -12,59 +12,84 @@ _MOST_SHOWN = 10
 
 
 def health_report(corpus: Corpus, dev: Corpus | None = None) -> str:
-    full, slips = corpus.without_empty_sides(), find_misalignments(corpus.sources, corpus.targets)
-    empty = [corpus.line_number(index) for index in range(len(corpus)) if corpus.has_empty_side(index)]
-    lines = [
-        f"{corpus.name}: {_count(len(full), 'pair')}, {corpus.pair[0]} to {corpus.pair[1]}",
-        *([corpus.credit] if corpus.credit else []),
-        *["", *_lengths(full), ""],
-        _finding("Empty side (left out)", empty),
-        *(_row(f"{reason.capitalize()} (left out)", count) for reason, count in corpus.left_out.items()),
-        *(_finding(fault, numbers) for fault, numbers in examine(corpus).items()),
-        _row("Slips out of step", sum(bool(slip.offset) for slip in slips)),
-        *(f"  {describe_misalignment(corpus, slip)}" for slip in slips[:_MOST_SHOWN]),
-        *(_overlap(find_overlap(corpus, dev), dev) if dev else []),
-    ]
+    """The corpus's size and lengths, then a count of each fault with the first lines that have it."""
+    full = corpus.without_empty_sides()
+    lines = [f"{corpus.name}: {counted(len(full), 'pair')}, {corpus.pair[0]} to {corpus.pair[1]}"]
+    if corpus.credit:
+        lines.append(corpus.credit)
+    lines += ["", *_lengths(full), ""]
+    lines += _left_out(corpus)
+    lines += [_finding(fault, line_numbers) for fault, line_numbers in examine(corpus).items()]
+    lines += _misalignments(corpus)
+    if dev:
+        lines += _overlap(corpus, dev)
     return "\n".join(lines)
 
 
-def describe_misalignment(corpus: Corpus, slip: Misalignment) -> str:
-    place = f"Near line {corpus.line_number(min(slip.index, len(corpus) - 1)):,}"
-    if not slip.offset:
-        return f"{place} the sides are back in step."
-    distance = f"{_count(abs(slip.offset), 'line')} {'later' if slip.offset > 0 else 'earlier'}"
-    return f"{place} the sides slip out of step: each translation comes {distance} than its source."
+def describe_misalignment(corpus: Corpus, misalignment: Misalignment) -> str:
+    """One sentence that says where to look, and what will be seen there."""
+    line = corpus.line_number(min(misalignment.index, len(corpus) - 1))
+    if not misalignment.offset:
+        return f"Near line {line:,} the sides are back in step."
+    distance = counted(abs(misalignment.offset), "line")
+    direction = "later" if misalignment.offset > 0 else "earlier"
+    return (
+        f"Near line {line:,} the sides slip out of step: each translation comes {distance} {direction} than its source."
+    )
+
+
+def counted(count: int, noun: str) -> str:
+    """'1 pair' or '1,200 pairs'."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _lengths(corpus: Corpus) -> Iterator[str]:
     yield f"{'Length':<18}{'total':>13}{'median':>8}{'95%':>8}{'longest':>9}"
     for language, texts in zip(corpus.pair, (corpus.sources, corpus.targets), strict=True):
-        for unit, counts in ("words", (len(text.split()) for text in texts)), ("characters", map(len, texts)):
-            lengths = np.fromiter(counts, dtype=np.int64)
-            median, most = np.percentile(lengths, [50, 95])
-            longest = f"{lengths.max():>9,}  line {corpus.line_number(int(lengths.argmax())):,}"
-            yield f"{f'{language} {unit}':<18}{lengths.sum():>13,}{median:>8,.0f}{most:>8,.0f}{longest}"
+        yield _lengths_row(f"{language} words", (len(text.split()) for text in texts), corpus)
+        yield _lengths_row(f"{language} characters", map(len, texts), corpus)
 
 
-def _overlap(overlap: Overlap, dev: Corpus) -> Iterator[str]:
-    yield f"\nDev set {dev.name}: {_count(len(dev.without_empty_sides()), 'pair')}"
-    yield _finding("Overlap: dev pairs", overlap.dev_pairs)
-    yield _finding("  found in the corpus", overlap.pairs)
-    yield _finding("Only the source is shared", overlap.sources_only)
+def _lengths_row(name: str, counts: Iterable[int], corpus: Corpus) -> str:
+    lengths = np.fromiter(counts, dtype=np.int64)
+    median, most = np.percentile(lengths, [50, 95])
+    longest_line = corpus.line_number(int(lengths.argmax()))
+    return f"{name:<18}{lengths.sum():>13,}{median:>8,.0f}{most:>8,.0f}{lengths.max():>9,}  line {longest_line:,}"
+
+
+def _left_out(corpus: Corpus) -> Iterator[str]:
+    empty = [corpus.line_number(index) for index in range(len(corpus)) if corpus.has_empty_side(index)]
+    yield _finding("Empty side (left out)", empty)
+    for reason, count in corpus.left_out.items():
+        name = f"{reason.capitalize()} (left out)"
+        line_numbers = [line for line, _, _ in corpus.left_out_rows.get(reason, ())]
+        yield _finding(name, line_numbers) if line_numbers else _row(name, count)
+
+
+def _misalignments(corpus: Corpus) -> Iterator[str]:
+    misalignments = find_misalignments(corpus.sources, corpus.targets)
+    yield _row("Misaligned stretches", sum(bool(misalignment.offset) for misalignment in misalignments))
+    for misalignment in misalignments[:_MOST_SHOWN]:
+        yield f"  {describe_misalignment(corpus, misalignment)}"
+
+
+def _overlap(corpus: Corpus, dev: Corpus) -> Iterator[str]:
+    overlap = find_overlap(corpus, dev)
+    yield f"\nDev set {dev.name}: {counted(len(dev.without_empty_sides()), 'pair')}"
+    yield _finding("Overlap: dev pairs", list(map(dev.line_number, overlap.dev_pairs)))
+    yield _finding("  found in the corpus", list(map(corpus.line_number, overlap.pairs)))
+    yield _finding("Only the source is shared", list(map(corpus.line_number, overlap.sources_only)))
 
 
 def _finding(name: str, line_numbers: Sequence[int]) -> str:
     if not line_numbers:
         return _row(name, 0)
+    noun = "line" if len(line_numbers) == 1 else "lines"
     # No separators in a list of numbers: 1,234 would read as two lines.
     shown = ", ".join(map(str, line_numbers[:_MOST_SHOWN]))
     more = f" and {len(line_numbers) - _MOST_SHOWN:,} more" if len(line_numbers) > _MOST_SHOWN else ""
-    return f"{_row(name, len(line_numbers))}  line{'s' * (len(line_numbers) > 1)} {shown}{more}"
+    return f"{_row(name, len(line_numbers))}  {noun} {shown}{more}"
 
 
 def _row(name: str, count: int) -> str:
-    return f"{name:<26}{count:>5,}"
-
-
-def _count(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{name:<35}{count:>7,}"

@@ -12,7 +12,7 @@ from heedful.errors import HeedfulError
 Cells = tuple[int, list[str]]  # The line at which a row starts, and its cells.
 
 _QUOTED = re.compile(r'"(?:[^"]|"")*+"')
-_ENDS_INSIDE_QUOTES = re.compile(r'(?:^|\t)"(?:[^"\t]|"")*+$')
+_OPEN_QUOTED = re.compile(r'"(?:[^"]|"")*+')
 _MOST_LINES_IN_A_TSV_ROW = 50
 _HIDDEN_CR = "\udc0d"  # The csv module would end a row at a lone CR. No decoded text holds a surrogate.
 
@@ -22,7 +22,8 @@ def split_rows(lines: Iterable[str], delimiter: str, sample: Sequence[str], name
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
     rows = _tsv_rows(lines, sample) if delimiter == "\t" else _csv_rows(lines, delimiter, name)
     for number, padded in rows:
-        if any(cells := [cell.strip(" ") for cell in padded]):
+        cells = [cell.strip(" ") for cell in padded]
+        if any(cells):
             yield number, cells
 
 
@@ -52,17 +53,18 @@ def _tsv_rows(lines: Iterable[str], sample: Sequence[str]) -> Iterator[Cells]:
     """Lines are joined only if together they have the tabs of one row, so two pairs never become one."""
     width = usual_width(line.count("\t") + 1 for line in sample)
     all_quoted = _quotes_every_cell(sample)
-    held: list[str] = []
+    held: list[str] = []  # Lines that may turn out to be one row, with a line break in a quoted cell.
     number = 0
 
     def one_row_each(end: int) -> Iterator[Cells]:
-        yield from enumerate((_split_at_tabs(line, width, all_quoted) for line in held), end - len(held))
+        rows = [_split_at_tabs(line, width, all_quoted) for line in held]
+        yield from enumerate(rows, start=end - len(held))
         held.clear()
 
     for number, line in enumerate(lines, 1):
-        if held and (len(held) == _MOST_LINES_IN_A_TSV_ROW or "".join([*held, line]).count("\t") >= width):
+        if held and not _may_be_one_row([*held, line], width):
             yield from one_row_each(number)
-        if not held and not ('"' in line and _ENDS_INSIDE_QUOTES.search(line)):
+        if not held and not _ends_inside_quotes(line):
             yield number, _split_at_tabs(line, width, all_quoted)
             continue
         held.append(line)
@@ -70,6 +72,15 @@ def _tsv_rows(lines: Iterable[str], sample: Sequence[str]) -> Iterator[Cells]:
             yield number + 1 - len(held), cells
             held.clear()
     yield from one_row_each(number + 1)
+
+
+def _ends_inside_quotes(line: str) -> bool:
+    return '"' in line and bool(_OPEN_QUOTED.fullmatch(line.rpartition("\t")[2]))
+
+
+def _may_be_one_row(lines: Sequence[str], width: int) -> bool:
+    tabs = sum(line.count("\t") for line in lines)
+    return len(lines) <= _MOST_LINES_IN_A_TSV_ROW and tabs < width
 
 
 def _split_at_tabs(line: str, width: int, all_quoted: bool) -> list[str]:
@@ -94,6 +105,7 @@ def _as_quoted_row(text: str, width: int) -> list[str] | None:
 
 
 def _quotes_every_cell(sample: Sequence[str]) -> bool:
+    """Whether the program that wrote the file put all text in quotation marks, which then are not part of it."""
     whole_rows = (line for line in sample if "\t" in line and line.count('"') % 2 == 0)
     cells = [cell for line in whole_rows for cell in line.split("\t") if any(map(str.isalpha, cell))]
     return bool(cells) and all(map(_QUOTED.fullmatch, cells))

@@ -1,10 +1,11 @@
-"""Which two columns of a table, or keys of a JSON object, hold the text."""
+"""Which two columns of a table, or keys of a JSON object, hold the text, going by their names."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from heedful.data.formats.contents import Rows, filled_cells, holds_provenance, holds_text
 from heedful.data.formats.direction import UNKNOWN, default_pair, orient
 from heedful.data.languages import (
     DEFAULT_PAIR,
@@ -16,39 +17,57 @@ from heedful.data.languages import (
     language_of,
     wrong_languages,
 )
+from heedful.errors import HeedfulError
 
-# In order of preference.
-_SOURCE_NAMES = ("source", "src", "original", "quelle", "ausgangstext", "input", "front", "text", "sentence")
-_TARGET_NAMES = ("target", "tgt", "trg", "translation", "translated", "ziel", "zieltext", "übersetzung", "output",
-                 "back")  # fmt: skip
-_FILLER = re.compile(r"(?<![^\W_])(text|sentence|segment|string|phrase|word|term)s?(?![^\W_])", re.IGNORECASE)
-_ROLE = re.compile(r"(?<![^\W_])(source|src|original|target|tgt|trg|translation)(?![^\W_])", re.IGNORECASE)
+# In order of preference. A row with one of the sure names for each side is certainly a header.
+_SURE_SOURCE_NAMES = ("source", "src", "original")
+_SURE_TARGET_NAMES = ("target", "tgt", "trg", "translation")
+_SOURCE_NAMES = (*_SURE_SOURCE_NAMES, "quelle", "ausgangstext", "input", "front", "text", "sentence")
+_TARGET_NAMES = (*_SURE_TARGET_NAMES, "translated", "ziel", "zieltext", "übersetzung", "output", "back")
+_MAY_MEAN_PROVENANCE = ("source", "src", "quelle")
 _ROW_NUMBERS = ("id", "no")  # These are also the codes of Indonesian and Norwegian.
-_NOT_A_SENTENCE = re.compile(r"[\W\d_]*|(?=\S*(\d|\w[._/:]\w))[!-~]+|[\d:. /T-]+( ?[AP]M)?|CC[- ]?(BY|0).*")
+_LONGEST_NAME = 80
+
+
+def _any_word(choices: Sequence[str]) -> re.Pattern[str]:
+    """One of the words, alone or parted from others by anything but a letter or a digit."""
+    return re.compile(rf"(?<![^\W_])({'|'.join(choices)})(?![^\W_])", re.IGNORECASE)
+
+
+_FILLER = _any_word([f"{word}s?" for word in ("text", "sentence", "segment", "string", "phrase", "word", "term")])
+_ROLE = _any_word(_SURE_SOURCE_NAMES + _SURE_TARGET_NAMES)
+_SOURCE_ROLE = _any_word(_SURE_SOURCE_NAMES)
 
 
 @dataclass(frozen=True)
 class Columns:
+    """The indices of the source's column and the target's."""
+
     source: int
     target: int
     pair: Pair
+    declared: Pair = UNKNOWN  # What the two columns' own names say of their languages.
+    is_turned: bool = False  # The source is the column that the file has as its target.
 
 
 def in_order(first: int, second: int, declared: Pair, pair: Pair | None, path: Path) -> Columns:
-    pair, turned = orient(declared, pair, path)
-    return Columns(second, first, pair) if turned else Columns(first, second, pair)
+    """Two columns whose languages are `declared`, changed over if --pair asks for the opposite direction."""
+    pair, is_turned = orient(declared, pair, path)
+    if is_turned:
+        return Columns(second, first, pair, declared[::-1], is_turned=True)
+    return Columns(first, second, pair, declared)
 
 
-def named_columns(names: Sequence[str], pair: Pair | None, path: Path) -> Columns | None:
-    """The columns that a header names, by language or else as source and target. None if it is no header."""
+def named_columns(names: Sequence[str], pair: Pair | None, path: Path, rows: Rows = ()) -> Columns | None:
+    """The columns that a header names, by language or else as source and target. None if it is no header.
+
+    `rows` are the first rows below it, which settle what a column called 'source' holds.
+    """
     languages = _languages(names, pair)
-    labels = list(languages.values())
-    if _are_several(labels):
-        chosen = pair or default_pair(labels, str(path))
-        if found := find_pair(labels, chosen, str(path)):
-            return Columns(list(languages)[found[0]], list(languages)[found[1]], chosen)
-        raise wrong_languages(str(path), labels, chosen)
-    source, target = _find_role(names, _SOURCE_NAMES), _find_role(names, _TARGET_NAMES)
+    if _are_several(list(languages.values())):
+        return _by_language(names, languages, pair, path)
+    target = next(iter(_find_role(names, _TARGET_NAMES)), None)
+    source = _find_source(names, target, languages, rows, path)
     if source is not None and target is not None:
         return in_order(source, target, UNKNOWN, pair, path)
     if len(languages) == 1:
@@ -59,44 +78,74 @@ def named_columns(names: Sequence[str], pair: Pair | None, path: Path) -> Column
 
 def names_the_pair(names: Sequence[str], pair: Pair | None) -> bool:
     """Whether a row is surely a header. In a list of words, 'it' beside 'es' is not."""
-    labels = _languages(names, pair).values()
+    labels = list(_languages(names, pair).values())
     if all(any(answers_to(label, language) for label in labels) for language in pair or DEFAULT_PAIR):
         return True
-    if "en" in map(language_of, labels) and _are_several(list(labels)):
+    if "en" in map(language_of, labels) and _are_several(labels):
         return True
-    return _find_role(names, _SOURCE_NAMES[:3]) is not None and _find_role(names, _TARGET_NAMES[:4]) is not None
+    return bool(_find_role(names, _SURE_SOURCE_NAMES) and _find_role(names, _SURE_TARGET_NAMES))
 
 
-def text_columns(rows: Sequence[Sequence[str]], width: int) -> list[int]:
-    """The columns of a table with no header that hold sentences, not ids, dates, tags or attributions."""
-    if width == 2:
-        return [0, 1]
-    cells = [[row[index] for row in rows if index < len(row) and row[index]] for index in range(width)]
-    texts = [index for index in range(width) if _holds_text(cells[index])]
-    return texts[:2] + [index for index in texts[2:] if not _holds_notes(cells[index], len(rows))]
+def names_one_side(names: Sequence[str]) -> bool:
+    """Whether a row is a header such as 'id, translation', above only half of a corpus."""
+    roles = _find_role(names, _SOURCE_NAMES + _TARGET_NAMES)
+    return len(names) == 2 and roles == [1] and names[0].lower() in _ROW_NUMBERS
 
 
-def _holds_notes(cells: Sequence[str], rows: int) -> bool:
-    """A third language fills every row with something new. Notes are few, or follow a pattern."""
-    patterns = {re.sub(r"\d+", "", cell)[:12] for cell in cells}
-    return 2 * len(patterns) <= rows
+def _by_language(names: Sequence[str], languages: dict[int, str], pair: Pair | None, path: Path) -> Columns:
+    indices = list(languages)
+    labels = list(languages.values())
+    called_source = next((label for index, label in languages.items() if _SOURCE_ROLE.search(names[index])), "")
+    pair = pair or default_pair(labels, str(path), called_source)
+    found = find_pair(labels, pair, str(path))
+    if found is None:
+        raise wrong_languages(str(path), labels, pair)
+    return Columns(indices[found[0]], indices[found[1]], pair, declared=pair)
 
 
-def _holds_text(cells: Sequence[str]) -> bool:
-    sentences = sum(not _NOT_A_SENTENCE.fullmatch(cell[:200]) for cell in cells)
-    repeats_itself = len(cells) > 1 and len(set(cells)) <= max(1, len(cells) // 10)
-    return 2 * sentences > len(cells) and not repeats_itself
+def _find_source(
+    names: Sequence[str], target: int | None, languages: dict[int, str], rows: Rows, path: Path
+) -> int | None:
+    """The source's column by its name. None if there is none, or if a column named for a language is likelier.
+
+    In `text, translation, source` the last says where the row came from. That is known by what the column holds,
+    or else by another candidate standing nearer before the target.
+    """
+    candidates = _find_role(names, _SOURCE_NAMES)
+    if not candidates or target is None or names[candidates[0]].lower() not in _MAY_MEAN_PROVENANCE:
+        return next(iter(candidates), None)
+    ambiguous = candidates[0]
+    candidates += languages
+    if holds_provenance(filled_cells(rows, ambiguous), filled_cells(rows, target)):
+        candidates.remove(ambiguous)
+    elif (names[ambiguous].lower(), names[target].lower()) == ("source", "target"):
+        return ambiguous
+    if candidates:
+        nearest = min(candidates, key=lambda index: (index > target, abs(index - target)))
+        return None if nearest in languages and nearest != ambiguous else nearest
+    others = (index for index in range(len(names)) if index not in (ambiguous, target))
+    rival = next((index for index in others if holds_text(filled_cells(rows, index))), None)
+    if rival is None:
+        return ambiguous
+    raise HeedfulError(
+        f"{path}: '{names[ambiguous]}' seems to say where each row came from, and '{names[rival]}' to hold text. "
+        "Rename the source's column and the target's after their languages, as in en and de."
+    )
 
 
 def _languages(names: Sequence[str], pair: Pair | None) -> dict[int, str]:
     """The language that each column names, as in 'DE', 'en_text' or 'Source (en-US)'."""
     languages = {}
-    for index, name in enumerate(names):
-        bare = re.sub(r"^[\s_(\[:-]+|[\s_:*\]-]+$", "", _ROLE.sub("", _FILLER.sub("", name[:80])))
-        bare = bare if "(" in bare else bare.removesuffix(")")
-        if any(is_same_label(name[:80], language) for language in pair or ()) and not name.endswith("."):
-            languages[index] = name
-        elif is_language(bare) and (bare.lower() not in _ROW_NUMBERS or (index, len(names)) == (1, 2)):
+    for index, whole_name in enumerate(names):
+        name = whole_name[:_LONGEST_NAME]
+        bare = _ROLE.sub("", _FILLER.sub("", name)).strip().lstrip("_([:- ").rstrip("_:*]- ")
+        if "(" not in bare:
+            bare = bare.removesuffix(")")
+        # Only as the second of two columns is 'id' or 'no' a language.
+        numbers_the_rows = bare.lower() in _ROW_NUMBERS and (index, len(names)) != (1, 2)
+        if any(is_same_label(name, language) for language in pair or ()) and not whole_name.endswith("."):
+            languages[index] = whole_name
+        elif is_language(bare) and not numbers_the_rows:
             languages[index] = bare
     return languages
 
@@ -106,9 +155,12 @@ def _are_several(labels: Sequence[str]) -> bool:
     return any(not is_same_label(label, labels[0]) for label in labels)
 
 
-def _find_role(names: Sequence[str], choices: Sequence[str]) -> int | None:
-    bare = [(_FILLER.sub("", name[:80]).strip(" _-:") or name).lower() for name in names]
-    return next((bare.index(choice) for choice in choices if choice in bare), None)
+def _find_role(names: Sequence[str], choices: Sequence[str]) -> list[int]:
+    """The columns that have one of these names, perhaps with 'text' or the like beside it. The likeliest is first."""
+    bare = [(_FILLER.sub("", name[:_LONGEST_NAME]).strip(" _-:") or name).lower() for name in names]
+    found = [index for index, name in enumerate(bare) if name in choices]
+    # 'source_text' leaves less doubt than 'source'.
+    return sorted(found, key=lambda index: (choices.index(bare[index]), bare[index] == names[index].lower()))
 
 
 def _beside_one_language(
@@ -116,8 +168,8 @@ def _beside_one_language(
 ) -> Columns | None:
     """'English, Translation' is a header. So is 'English, Notes', but it lacks the other side."""
     if other is None:
-        expected = any(answers_to(label, language) for language in pair or DEFAULT_PAIR)
-        if expected and all(len(name.split()) < 3 for name in names):
+        is_expected = any(answers_to(label, language) for language in pair or DEFAULT_PAIR)
+        if is_expected and all(len(name.split()) < 3 for name in names):
             raise wrong_languages(str(path), names, pair or DEFAULT_PAIR)
         return None
     if other > index or language_of(label) == "en":

@@ -15,19 +15,27 @@ UNKNOWN: Pair = ("", "")
 _SCRIPTS = {"ja": "[\u3041-\u30fa]", "ko": "[\uac00-\ud7a3]", "zh": "[\u4e00-\u9fff]"}
 
 
-def default_pair(labels: Sequence[str], place: str) -> Pair:
-    """Without --pair: en-de if both are there; of any other two languages, English or else the first is the source."""
+def default_pair(labels: Sequence[str], place: str, source: str = "") -> Pair:
+    """The pair to read from a file with these languages, when there is no --pair.
+
+    It is English and German if both are there, and otherwise the file's only two languages. The source is the one
+    that the file names as `source`, or else English, or else the first.
+    """
     languages = list(dict.fromkeys(map(language_of, labels)))
     if len(labels) < 2 or set(DEFAULT_PAIR) <= set(languages):
-        return DEFAULT_PAIR
-    if len(languages) == 2:
-        return ("en", languages[0]) if languages[1] == "en" else (languages[0], languages[1])
-    if len(labels) == 2:
-        return as_pair(*labels)
-    raise HeedfulError(
-        f"{place} has {', '.join(labels[:30])}. Name the source and the target with --pair, "
-        f"as in --pair {'-'.join(languages[:2] if len(languages) > 2 else as_pair(*labels[:2]))}."
-    )
+        pair = DEFAULT_PAIR
+    elif len(languages) == 2:
+        pair = ("en", languages[0]) if languages[1] == "en" else (languages[0], languages[1])
+    elif len(labels) == 2:
+        pair = as_pair(*labels)
+    else:
+        example = languages[:2] if len(languages) > 2 else as_pair(*labels[:2])
+        raise HeedfulError(
+            f"{place} has {', '.join(labels[:30])}. Name the source and the target with --pair, "
+            f"as in --pair {'-'.join(example)}."
+        )
+    is_turned = source and answers_to(source, pair[1]) and not answers_to(source, pair[0])
+    return pair[::-1] if is_turned else pair
 
 
 def orient(declared: Pair, pair: Pair | None, path: Path) -> tuple[Pair, bool]:
@@ -42,6 +50,7 @@ def orient(declared: Pair, pair: Pair | None, path: Path) -> tuple[Pair, bool]:
 
 
 def fits(declared: Pair, pair: Pair) -> bool:
+    """Whether the languages that a file declares agree with the pair, in this order. An unknown one agrees."""
     return all(not label or answers_to(label, language) for label, language in zip(declared, pair, strict=True))
 
 
@@ -52,7 +61,8 @@ def name_languages(corpus: Corpus) -> Corpus:
     if source == target:
         source = ""
     source = source or ("de" if target == "en" else "en")
-    return replace(corpus, pair=(source, target or ("de" if source == "en" else "en")))
+    target = target or ("de" if source == "en" else "en")
+    return replace(corpus, pair=(source, target))
 
 
 def _orient_by_name(pair: Pair | None, path: Path) -> tuple[Pair, bool]:

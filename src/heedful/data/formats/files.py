@@ -34,10 +34,12 @@ _NOT_TEXT = {
 
 
 def read_files(spec: str, pair: Pair | None, encoding: str | None) -> Corpus:
+    """Read one file that holds both sides, or the two files that a prefix stands for."""
     try:
         path = Path(spec).expanduser()
         if path.exists() and not path.is_dir():
-            return name_languages(_reader_for(path, encoding)(path, pair, encoding))
+            read = _reader_for(path, encoding)
+            return name_languages(read(path, pair, encoding))
         if sides := find_sides(path):
             return name_languages(read_prefix(path, sides, pair, encoding))
         raise _not_found(path, pair or DEFAULT_PAIR)
@@ -46,11 +48,13 @@ def read_files(spec: str, pair: Pair | None, encoding: str | None) -> Corpus:
 
 
 def _reader_for(path: Path, encoding: str | None) -> Reader:
+    """XML is known by its root element, and other formats by their suffix. Whatever is left is tried as a table."""
     suffix = (uncompressed(path).suffix or path.suffix).lower()
     if suffix in _NOT_TEXT:
         raise HeedfulError(f"{path} is not a text file. {_NOT_TEXT[suffix]}.")
     root = root_name(path, encoding) if suffix.endswith(_XML_SUFFIXES) else None
-    if reader := _BY_XML_ROOT.get(root) if root else _BY_SUFFIX.get(suffix):
+    reader = _BY_XML_ROOT.get(root) if root else _BY_SUFFIX.get(suffix)
+    if reader:
         return reader
     if prefix := prefix_of(path):
         raise HeedfulError(f"{path} is one side of a corpus. Give the prefix of both files: {prefix}")

@@ -5,16 +5,13 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from heedful.data.lines import decode, is_too_long, open_binary, read_chunks, wrong_encoding
+from heedful.data.lines import decode, open_binary, read_chunks, wrong_encoding
 from heedful.errors import HeedfulError
 
 Element = Any  # lxml has no type annotations.
 
 MAX_DEPTH = 256
 _MAX_UNIT_BYTES = 8 * 2**20
-# What these hold is the original document's formatting, such as <b> or {0}, and not text.
-_CODES = frozenset({"bpt", "ept", "it", "ph", "ut", "x", "bx", "ex", "sc", "ec"})
-_BREAKS = frozenset({"lb", "xlf:lb", "x-br"})
 
 
 def name_of(element: Element) -> str:
@@ -23,31 +20,37 @@ def name_of(element: Element) -> str:
 
 
 def child(element: Element, name: str) -> Element | None:
+    """The first child with this tag, in any namespace."""
     return next(element.iterchildren("{*}" + name), None)
 
 
 def root_name(path: Path, encoding: str | None) -> str:
+    """The tag of the outermost element, which says what kind of XML the file holds."""
     with open_binary(path) as stream:
         return next(name_of(element) for _, element, _ in _events(stream, str(path), encoding))
 
 
 def read_units(path: Path, encoding: str | None, names: Collection[str]) -> Iterator[Element]:
+    """`stream_units` for a file."""
     with open_binary(path) as stream:
         yield from stream_units(stream, str(path), encoding, names)
 
 
 def stream_units(stream: BinaryIO, name: str, encoding: str | None, names: Collection[str]) -> Iterator[Element]:
     """Each whole element with one of the names. It is freed when the next is asked for; its ancestors stay."""
-    unit, unit_start, depth = None, 0, 0
+    unit = None
+    unit_start = 0
+    depth = 0
     for event, element, position in _events(stream, name, encoding):
         depth += 1 if event == "start" else -1
         if depth > MAX_DEPTH:
             raise _too_deep(f"{name}, line {element.sourceline:,}")
         if unit is not None and position - unit_start > _MAX_UNIT_BYTES:
-            raise _too_long(f"{name}, line {unit.sourceline:,}")
+            raise too_long(f"{name}, line {unit.sourceline:,}")
         if event == "start":
             if unit is None and name_of(element) in names:
-                unit, unit_start = element, position
+                unit = element
+                unit_start = position
             continue
         if element is unit:
             yield unit
@@ -56,41 +59,6 @@ def stream_units(stream: BinaryIO, name: str, encoding: str | None, names: Colle
             element.clear()
             while element.getprevious() is not None:
                 del element.getparent()[0]
-
-
-def text_of(element: Element | None, name: str) -> str:
-    """The text of a segment, without its inline markup and the white space around it."""
-    if element is None:
-        return ""
-    text = re.sub("  +", " ", "".join(_texts(element, name))) if len(element) else element.text or ""
-    if is_too_long(text):
-        raise _too_long(f"{name}, line {element.sourceline:,}")
-    return text.strip(" \t\r\n")
-
-
-def _texts(element: Element, name: str) -> Iterator[str]:
-    yield element.text or ""
-    for inline in element:
-        if not isinstance(inline.tag, str):
-            raise HeedfulError(
-                f"{name}, line {element.sourceline:,}: the entity {inline.text} is not expanded, for safety. "
-                "Write the text that it stands for."
-            )
-        if name_of(inline) == "cp":
-            yield _code_point(inline, name)
-        elif name_of(inline) not in _CODES:
-            yield from _texts(inline, name)
-        elif _BREAKS.intersection(inline.attrib.values()) or re.match(r"<br\b", inline.text or ""):
-            yield " "
-        yield inline.tail or ""
-
-
-def _code_point(element: Element, name: str) -> str:
-    """XLIFF 2.0 writes the characters that XML forbids as <cp hex="000C"/>."""
-    try:
-        return chr(int(element.get("hex", ""), 16)).encode().decode()
-    except (ValueError, OverflowError):
-        raise HeedfulError(f"{name}, line {element.sourceline:,}: <cp> names no character. Mend its hex.") from None
 
 
 def _events(stream: BinaryIO, name: str, encoding: str | None) -> Iterator[tuple[str, Element, int]]:
@@ -126,13 +94,19 @@ def _events(stream: BinaryIO, name: str, encoding: str | None) -> Iterator[tuple
 
 
 def _refusal(message: str, place: str, encoding: str | None) -> HeedfulError:
-    cause = re.sub(r",? *line \d+, column \d+$", "", message.strip()).strip()
-    if re.search("encoding|UTF-8|0xD800|0x0 ", cause, re.IGNORECASE):
+    """Say in plain words what the XML parser found."""
+    cause = re.sub(r", line \d+, column \d+$", "", message.strip()).strip()
+    if "Char 0x0 " in cause or cause.endswith("value 0"):
+        return HeedfulError(
+            f"{place}: there is a NUL character, which XML forbids. Remove it or, if the file is in UTF-16, "
+            "say so with --encoding utf-16-le or --encoding utf-16-be."
+        )
+    if re.search("encoding|UTF-8|0xD800", cause, re.IGNORECASE):
         return wrong_encoding(place, encoding or "UTF-8 or the declared encoding's")
     if "depth" in cause:
         return _too_deep(place)
     if re.search("huge|too long|too big", cause, re.IGNORECASE):
-        return _too_long(place)
+        return too_long(place)
     return HeedfulError(f"{place}: this is not well-formed XML ({cause}). Mend it there, or export the file again.")
 
 
@@ -140,7 +114,8 @@ def _too_deep(place: str) -> HeedfulError:
     return HeedfulError(f"{place}: elements are nested deeper than the limit of {MAX_DEPTH}. Export the file again.")
 
 
-def _too_long(place: str) -> HeedfulError:
+def too_long(place: str) -> HeedfulError:
+    """The error for a segment or a unit that is over its limit."""
     return HeedfulError(
         f"{place}: the text is longer than the limit of 1 MiB a segment and 8 MiB a unit. Split it into sentences."
     )

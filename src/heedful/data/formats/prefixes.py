@@ -35,7 +35,9 @@ def prefix_of(path: Path) -> Path | None:
 
 
 def read_prefix(prefix: Path, sides: dict[str, Path], pair: Pair | None, encoding: str | None) -> Corpus:
-    labels, paths = list(sides), list(sides.values())
+    """Read the two of `sides` that the pair names. Without a pair, their labels must leave no doubt."""
+    labels = list(sides)
+    paths = list(sides.values())
     if pair and (found := find_pair(labels, pair, str(prefix))):
         return read_two_files(str(prefix), pair, paths[found[0]], paths[found[1]], encoding)
     known = [label for label in labels if _names_a_side(label)]
@@ -46,7 +48,8 @@ def read_prefix(prefix: Path, sides: dict[str, Path], pair: Pair | None, encodin
     columns = named_columns(known, pair, prefix) if is_ordered else None
     if columns is None:
         raise wrong_languages(str(prefix), known, pair or DEFAULT_PAIR)
-    source, target = sides[known[columns.source]], sides[known[columns.target]]
+    source = sides[known[columns.source]]
+    target = sides[known[columns.target]]
     return read_two_files(str(prefix), columns.pair, source, target, encoding)
 
 

@@ -1,138 +1,148 @@
 """TSV and CSV, as spreadsheets and people save them."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 
-from heedful.data.corpus import Corpus, Row, collect
+from heedful.data.corpus import Corpus
 from heedful.data.formats.cells import Cells, split_rows, usual_width
-from heedful.data.formats.columns import Columns, in_order, named_columns, names_the_pair, text_columns
+from heedful.data.formats.columns import Columns, in_order, named_columns, names_one_side, names_the_pair
+from heedful.data.formats.contents import holds_languages, text_columns
+from heedful.data.formats.delimiters import MOST_TITLE_ROWS, declared_delimiter, find_delimiter
 from heedful.data.formats.direction import UNKNOWN
+from heedful.data.formats.formulas import GUARDED_COLUMN, unguarded
+from heedful.data.formats.lookalikes import refuse_dictionaries, refuse_other_formats
+from heedful.data.formats.row_languages import (
+    LanguageColumns,
+    collect_rows,
+    find_language_columns,
+    guess_language_columns,
+)
 from heedful.data.languages import DEFAULT_PAIR, Pair
-from heedful.data.limits import check_count, count_filled, survey_lines
-from heedful.data.lines import MAX_LINE_BYTES, read_lines, uncompressed
+from heedful.data.limits import check_count, check_width, count_filled, survey_lines
+from heedful.data.lines import MAX_LINE_BYTES, read_lines
 from heedful.errors import HeedfulError
 
-_DELIMITERS = "\t;|,"  # The rarer a mark is in sentences, the sooner it is believed.
-_SAMPLE_LINES, _MOST_TITLE_ROWS = 100, 12
+_SAMPLE_LINES = 100
 
 
 @dataclass(frozen=True)
 class _Layout:
+    """Where things are in a table, as its first rows show."""
+
     columns: Columns
+    languages: LanguageColumns | None
     width: int
-    header: Cells | None = None
+    header: Cells | None
 
 
 def read_table(path: Path, pair: Pair | None, encoding: str | None) -> Corpus:
-    filled_lines = survey_lines(path, encoding, count_filled, headers=_MOST_TITLE_ROWS)
+    """Read a pair from each row. The first rows say what the delimiter is, and which columns hold the text."""
+    filled_lines = survey_lines(path, encoding, count_filled, headers=MOST_TITLE_ROWS)
     lines = read_lines(path, encoding)
     sample = _take_sample(lines)
-    if declared := re.fullmatch(r'"?sep=(.)"?[\t;|,]*', sample[0] if sample else "", re.IGNORECASE):
+    refuse_other_formats(sample, path)
+    delimiter = declared_delimiter(sample[0]) if sample else None
+    if delimiter:
         sample[0] = ""
-    delimiter = declared[1] if declared else _find_delimiter(sample, pair, path)
+    else:
+        delimiter = find_delimiter(sample, pair, path)
     rows = split_rows(chain(sample, lines), delimiter, sample, str(path))
     first_rows = list(islice(rows, _SAMPLE_LINES))
+    for number, cells in first_rows:
+        check_width(len(cells), f"{path}, line {number:,}")
     layout = _find_header(first_rows, pair, path) or _guess_layout(first_rows, pair, path)
     check_count(filled_lines - (layout.header[0] if layout.header else 0), str(path))
-    return collect(str(path), layout.columns.pair, _pairs(chain(first_rows, rows), layout, delimiter, path))
+    body = _body(chain(first_rows, rows), layout, delimiter, path)
+    return collect_rows(body, layout.columns, layout.languages, pair, path)
 
 
 def _take_sample(lines: Iterator[str]) -> list[str]:
-    sample, filled, size = [], 0, 0
+    sample = []
+    filled = 0
+    size = 0
     for line in lines:
         sample.append(line)
-        filled, size = filled + bool(line.strip()), size + len(line)
+        filled += bool(line.strip())
+        size += len(line)
         if filled == _SAMPLE_LINES or size > MAX_LINE_BYTES:
             break
     return sample
 
 
-def _find_delimiter(sample: Sequence[str], pair: Pair | None, path: Path) -> str:
-    """The one that shows a header, or else the one that gives most rows the same number of cells."""
-    tables = {delimiter: _rows_until_a_fault(sample, delimiter) for delimiter in _DELIMITERS}
-    for delimiter, rows in tables.items():
-        if any(names_the_pair(cells, pair) for _, cells in rows[:_MOST_TITLE_ROWS]):
-            return delimiter
-    regular = {delimiter: _count_regular(rows) for delimiter, rows in tables.items()}
-    best = max(_DELIMITERS, key=regular.__getitem__)
-    if uncompressed(path).suffix.lower() == ".csv":
-        return best if regular[best] else ","
-    # Plain text has commas too, but not as many on every line, nor without a space after them.
-    is_table = regular[best] == len(tables["\t"]) and not all(f"{best} " in line for line in sample if line)
-    return best if is_table and not regular["\t"] else "\t"
-
-
-def _rows_until_a_fault(sample: Sequence[str], delimiter: str) -> list[Cells]:
-    rows: list[Cells] = []
-    with suppress(HeedfulError):  # The sample may end inside a cell. A real fault is met again, and reported then.
-        rows.extend(split_rows(sample, delimiter, sample, ""))
-    return rows
-
-
-def _count_regular(rows: Sequence[Cells]) -> int:
-    widths = [len(cells) for _, cells in rows]
-    return widths.count(usual_width(widths))
-
-
 def _find_header(rows: Sequence[Cells], pair: Pair | None, path: Path) -> _Layout | None:
     """The header is the first row with two cells filled, unless a row soon after it leaves no doubt."""
-    candidates = [row for row in rows[:_MOST_TITLE_ROWS] if sum(map(bool, row[1])) > 1]
-    sure = [row for row in candidates if names_the_pair(row[1], pair)]
-    for number, names in (sure or candidates)[:1]:
-        columns = named_columns(names, pair, path)
-        below = next((cells for later, cells in rows if later > number and cells != names), [])
-        if columns and not _repeats(below, names, columns):
-            return _Layout(columns, len(names), (number, names))
-    return None
+    candidates = [row for row in rows[:MOST_TITLE_ROWS] if _has_two_cells(row)]
+    if not candidates:
+        return None
+    number, names = next((row for row in candidates if names_the_pair(row[1], pair)), candidates[0])
+    if _names_the_languages_of_its_row(names, [cells for _, cells in candidates]):
+        return None
+    numbered_below = [(later, cells) for later, cells in rows if later > number and cells != names]
+    below = [cells for _, cells in numbered_below]
+    columns = named_columns(names, pair, path, below)
+    if columns is None:
+        return None
+    refuse_dictionaries(numbered_below, path, named=[columns.source, columns.target])
+    return _Layout(columns, find_language_columns(names, below, columns, path), len(names), (number, names))
 
 
-def _repeats(row: Sequence[str], names: Sequence[str], columns: Columns) -> bool:
+def _has_two_cells(row: Cells) -> bool:
+    return sum(map(bool, row[1])) > 1
+
+
+def _names_the_languages_of_its_row(names: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:
     """Rows such as 'en, de, Yes, Ja' all begin with what looks like a header."""
-    return len(row) == len(names) and all(row[at] == names[at] for at in (columns.source, columns.target))
+    others = [cells for cells in rows if cells != names]
+    languages = guess_language_columns(others, len(names))
+    return languages is not None and all(holds_languages([names[index]]) for index in languages.indices())
 
 
 def _guess_layout(rows: Sequence[Cells], pair: Pair | None, path: Path) -> _Layout:
-    if rows and all(len(cells) == 1 for _, cells in rows):
+    """With no header that names them, the source and the target are the two columns that hold text."""
+    refuse_dictionaries(rows, path, named=None)
+    first = next(filter(_has_two_cells, rows), None)
+    if rows and (all(len(cells) == 1 for _, cells in rows) or (first and names_one_side(first[1]))):
         raise HeedfulError(
-            f"{path}, line {rows[0][0]:,}: there is only one column. Separate each source from its target with a tab, "
-            "or give the prefix of two files, as in data/train for data/train.en and data/train.de."
+            f"{path}, line {rows[0][0]:,}: there is only one column of text. Separate each source from its target with "
+            "a tab, or give the prefix of two files, as in data/train for data/train.en and data/train.de."
         )
     width = usual_width(len(cells) for _, cells in rows)
-    header = next((row for row in rows if sum(map(bool, row[1])) > 1), None)
-    if header and not _numbers_the_columns(header[1]):
-        header = None
-    texts = text_columns([cells for number, cells in rows if not header or number > header[0]], width)
+    header = first if first and _numbers_the_columns(first[1]) else None
+    body = [cells for number, cells in rows if not header or number > header[0]]
+    languages = guess_language_columns(body, width)
+    texts = text_columns(body, width, without=languages.indices() if languages else [])
     if len(texts) != 2:
+        source, target = pair or DEFAULT_PAIR
         raise HeedfulError(
             f"{path}, line {rows[0][0]:,}: there are {width} columns, and no header says which two to read. "
-            f"Put '{(pair or DEFAULT_PAIR)[0]}' above the sources and '{(pair or DEFAULT_PAIR)[1]}' above the targets."
+            f"Put '{source}' above the sources and '{target}' above the targets."
         )
-    return _Layout(in_order(texts[0], texts[1], UNKNOWN, pair, path), width, header)
+    return _Layout(in_order(texts[0], texts[1], UNKNOWN, pair, path), languages, width, header)
 
 
 def _numbers_the_columns(cells: Sequence[str]) -> bool:
     """'1', '2' or 'Column1', 'Column2': what tools write when the columns have no names."""
     names = [cell for cell in cells if cell]
     stem = names[0][:-1]
-    return any(names == [f"{stem}{start + index}" for index in range(len(names))] for start in (0, 1))
+    return any(all(name == f"{stem}{number}" for number, name in enumerate(names, start)) for start in (0, 1))
 
 
-def _pairs(rows: Iterable[Cells], layout: _Layout, delimiter: str, path: Path) -> Iterator[Row]:
-    header_line, header = layout.header or (0, None)
-    source, target, width = layout.columns.source, layout.columns.target, layout.width
+def _body(rows: Iterable[Cells], layout: _Layout, delimiter: str, path: Path) -> Iterator[tuple[int, dict[int, str]]]:
+    """The cells that are wanted of each row below the header, by column. A row that is too short has empty ones."""
+    header_line, header = layout.header or (0, [])
+    has_guards = header[-1:] == [GUARDED_COLUMN]
+    wanted = [layout.columns.source, layout.columns.target, *(layout.languages.indices() if layout.languages else [])]
     for number, cells in rows:
         if number <= header_line or cells == header:  # Files that were joined repeat their header.
             continue
-        if len(cells) != width:
-            if any(cells[width:]):
-                mend = "Remove the stray tab" if delimiter == "\t" else f"Quote each cell that holds '{delimiter}'"
-                raise HeedfulError(
-                    f"{path}, line {number:,}: this row has {len(cells)} cells but the table has {width} columns. "
-                    f"{mend}, or give every column a name in a header."
-                )
-            cells += [""] * (width - len(cells))
-        yield number, cells[source], cells[target]
+        if any(cells[layout.width :]):
+            mend = "Remove the stray tab" if delimiter == "\t" else f"Quote each cell that holds '{delimiter}'"
+            raise HeedfulError(
+                f"{path}, line {number:,}: this row has {len(cells)} cells but the table has {layout.width} columns. "
+                f"{mend}, or give every column a name in a header."
+            )
+        if has_guards:
+            cells = unguarded(header, cells)
+        yield number, {index: cells[index] if index < len(cells) else "" for index in wanted}

@@ -3,37 +3,51 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from heedful.data.corpus import Corpus, Row, collect
+from heedful.data.corpus import Corpus
 from heedful.data.formats.direction import default_pair
-from heedful.data.formats.markup import Element, child, read_units, text_of
+from heedful.data.formats.entries import OTHER_LANGUAGES, Entry, collect
+from heedful.data.formats.inline import text_of
+from heedful.data.formats.markup import Element, child, read_units
 from heedful.data.languages import Pair, answers_to, find_label, wrong_languages
 from heedful.data.limits import survey_markup
 
 _XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
+_ANY_LANGUAGE = "*all*"
 
 
 def read_tmx(path: Path, pair: Pair | None, encoding: str | None) -> Corpus:
+    """Read the units that have the pair's languages."""
     survey_markup(path, b"</tu>")
-    pair = pair or default_pair(_all_labels(path, encoding), str(path))
-    return collect(str(path), pair, _rows(path, pair, encoding))
+    pair = pair or _declared_pair(path, encoding)
+    return collect(str(path), pair, _entries(path, pair, encoding))
 
 
-def _rows(path: Path, pair: Pair, encoding: str | None) -> Iterator[Row]:
+def _declared_pair(path: Path, encoding: str | None) -> Pair:
+    """The file's languages, with the one that `srclang` names as the source."""
+    labels: dict[str, None] = {}
+    source = ""
+    for element in read_units(path, encoding, ["header", "tu"]):
+        labels.update(dict.fromkeys(_variants(element)))
+        if not source and element.get("srclang") != _ANY_LANGUAGE:
+            source = element.get("srclang", "")
+    return default_pair(list(labels), str(path), source)
+
+
+def _entries(path: Path, pair: Pair, encoding: str | None) -> Iterator[Entry]:
     seen: dict[str, None] = {}
     for unit in read_units(path, encoding, ["tu"]):
         variants = _variants(unit)
         seen.update(dict.fromkeys(variants))
-        labels = list(variants)
-        found = [find_label(labels, language, f"{path}, line {unit.sourceline:,}") for language in pair]
-        if found[0] != found[1]:
-            source, target = ("" if at is None else text_of(variants[labels[at]], str(path)) for at in found)
-            yield unit.sourceline, source, target
-    if len(seen) > 1 and not all(any(answers_to(label, language) for label in seen) for language in pair):
+        segments = list(variants.values())
+        found = [find_label(list(variants), language, f"{path}, line {unit.sourceline:,}") for language in pair]
+        if found[0] == found[1]:
+            yield Entry(unit.sourceline, "", "", OTHER_LANGUAGES)
+            continue
+        source, target = ("" if index is None else text_of(segments[index], str(path)) for index in found)
+        yield Entry(unit.sourceline, source, target)
+    has_both = all(any(answers_to(label, language) for label in seen) for language in pair)
+    if len(seen) > 1 and not has_both:
         raise wrong_languages(str(path), list(seen), pair)
-
-
-def _all_labels(path: Path, encoding: str | None) -> list[str]:
-    return list(dict.fromkeys(label for unit in read_units(path, encoding, ["tu"]) for label in _variants(unit)))
 
 
 def _variants(unit: Element) -> dict[str, Element | None]:

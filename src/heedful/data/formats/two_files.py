@@ -2,13 +2,14 @@
 
 import re
 from array import array
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
 from heedful.data.corpus import Corpus
-from heedful.data.formats.markup import stream_units, text_of
+from heedful.data.formats.inline import text_of
+from heedful.data.formats.markup import stream_units
 from heedful.data.languages import Pair
 from heedful.data.limits import check_count, survey_lines, survey_markup
 from heedful.data.lines import is_blank, open_binary, stream_lines, uncompressed
@@ -19,13 +20,16 @@ _TALK_METADATA = re.compile(r"\s*</?(doc|url|keywords|speaker|talkid|title|descr
 
 @dataclass(frozen=True)
 class Side:
+    """The sentences of one language, and the line on which each stands."""
+
     name: str
     texts: list[str]
     line_numbers: Sequence[int]
-    unit: str = "lines"
+    unit: str = "lines"  # What to call the texts in a message.
 
 
 def read_two_files(name: str, pair: Pair, source: Path, target: Path, encoding: str | None) -> Corpus:
+    """Read two files as the sides of one corpus. They must be equally long."""
     for path in source, target:
         if _is_xml(path):
             survey_markup(path, b"</seg>")
@@ -37,29 +41,35 @@ def read_two_files(name: str, pair: Pair, source: Path, target: Path, encoding: 
 
 def read_side(stream: BinaryIO, path: Path, encoding: str | None) -> Side:
     """Plain lines, or by the file's name one of IWSLT's two forms, whose notes about each talk are dropped."""
-    name, unit = str(path), "lines"
-    if _is_xml(path):
-        segments = stream_units(stream, name, encoding, ["seg"])
-        numbered, unit = ((segment.sourceline, text_of(segment, name)) for segment in segments), "segments"
-    elif _has_tags(path):
-        lines = enumerate(stream_lines(stream, name, encoding), 1)
-        numbered, unit = ((at, line.strip(" ")) for at, line in lines if not _TALK_METADATA.match(line)), "sentences"
-    else:
-        numbered = (entry for entry in enumerate(stream_lines(stream, name, encoding), 1))
-    texts, line_numbers = [], array("q")
-    for count, (line_number, text) in enumerate(numbered, 1):
-        check_count(count, name)
+    name = str(path)
+    texts = []
+    line_numbers = array("q")
+    for line_number, text in _numbered_texts(stream, path, encoding):
+        check_count(len(texts) + 1, name)
         line_numbers.append(line_number)
         texts.append(text)
-    return Side(name, texts, line_numbers, unit)
+    if _is_xml(path):
+        return Side(name, texts, line_numbers, "segments")
+    return Side(name, texts, line_numbers, "sentences" if _has_tags(path) else "lines")
 
 
 def join(name: str, pair: Pair, source: Side, target: Side) -> Corpus:
-    """Blank lines after the end of the other side are the only surplus that cannot hide a slip."""
+    """Two sides as one corpus. One may be longer only by blank lines at its end, which cannot misalign anything."""
     count = min(len(source.texts), len(target.texts))
     if not all(map(is_blank, source.texts[count:] + target.texts[count:])):
         raise _unequal(source, target)
     return Corpus(name, pair, source.texts[:count], target.texts[:count], line_numbers=source.line_numbers[:count])
+
+
+def _numbered_texts(stream: BinaryIO, path: Path, encoding: str | None) -> Iterator[tuple[int, str]]:
+    name = str(path)
+    if _is_xml(path):
+        segments = stream_units(stream, name, encoding, ["seg"])
+        return ((segment.sourceline, text_of(segment, name)) for segment in segments)
+    lines = enumerate(stream_lines(stream, name, encoding), 1)
+    if _has_tags(path):
+        return ((number, line.strip(" ")) for number, line in lines if not _TALK_METADATA.match(line))
+    return lines
 
 
 def _is_xml(path: Path) -> bool:
@@ -75,10 +85,11 @@ def _count_sentences(lines: list[str]) -> int:
 
 
 def _unequal(source: Side, target: Side) -> HeedfulError:
-    from heedful.data.checks.misalignment import first_slip
+    from heedful.data.checks.misalignment import first_misalignment
 
     longer = max(source, target, key=lambda side: len(side.texts))
-    line = longer.line_numbers[min(first_slip(source.texts, target.texts), len(longer.texts) - 1)]
+    index = first_misalignment(source.texts, target.texts)
+    line = longer.line_numbers[min(index, len(longer.texts) - 1)]
     return HeedfulError(
         f"{source.name} has {len(source.texts):,} {source.unit} but {target.name} has {len(target.texts):,}. "
         f"Their lengths stop matching near line {line:,}: look there."
