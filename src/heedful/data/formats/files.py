@@ -1,6 +1,7 @@
 """From a path or a prefix to the reader for its format."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from heedful.data.corpus import Corpus
@@ -8,7 +9,7 @@ from heedful.data.formats.direction import name_languages
 from heedful.data.formats.json_lines import read_json_lines
 from heedful.data.formats.markup import root_name
 from heedful.data.formats.po import read_po
-from heedful.data.formats.prefixes import find_sides, prefix_of, read_prefix
+from heedful.data.formats.prefixes import find_sides, may_be_read, prefix_of, read_prefix
 from heedful.data.formats.tables import read_table
 from heedful.data.formats.tmx import read_tmx
 from heedful.data.formats.xliff import read_xliff
@@ -36,7 +37,7 @@ _NOT_TEXT = {
 def read_files(spec: str, pair: Pair | None, encoding: str | None) -> Corpus:
     """Read one file that holds both sides, or the two files that a prefix stands for."""
     try:
-        path = Path(spec).expanduser()
+        path = _expanded(spec)
         if path.exists() and not path.is_dir():
             read = _reader_for(path, encoding)
             return name_languages(read(path, pair, encoding))
@@ -45,6 +46,20 @@ def read_files(spec: str, pair: Pair | None, encoding: str | None) -> Corpus:
         raise _not_found(path, pair or DEFAULT_PAIR)
     except OSError as error:
         raise HeedfulError(f"Cannot read {spec}: {error.strerror}. Check the path.") from None
+
+
+def files_of(specs: Iterable[object], pair: str | None) -> list[Path]:
+    """The user's files that these corpora may be read from, for a command that must not overwrite its input."""
+    files = []
+    for spec in specs:
+        if not isinstance(spec, str | os.PathLike):
+            continue
+        path = _expanded(spec)
+        if path.exists() and not path.is_dir():
+            files.append(path)
+        else:
+            files += [side for label, side in find_sides(path).items() if may_be_read(label, pair)]
+    return files
 
 
 def _reader_for(path: Path, encoding: str | None) -> Reader:
@@ -64,6 +79,11 @@ def _reader_for(path: Path, encoding: str | None) -> Reader:
             "For IWSLT's XML, give the prefix of its two files."
         )
     return read_table
+
+
+def _expanded(spec: str | os.PathLike[str]) -> Path:
+    """`Path.expanduser` would raise for a name such as ~draft.csv, in which the ~ stands for no user."""
+    return Path(os.path.expanduser(spec))  # noqa: PTH111
 
 
 def _not_found(path: Path, pair: Pair) -> HeedfulError:

@@ -53,6 +53,11 @@ def read_prefix(prefix: Path, sides: dict[str, Path], pair: Pair | None, encodin
     return read_two_files(str(prefix), columns.pair, source, target, encoding)
 
 
+def may_be_read(label: str, pair: str | None) -> bool:
+    """Whether PREFIX.LABEL could be one of the two sides, unlike PREFIX.csv beside them."""
+    return _names_a_side(label) or label.lower() in re.split("[-_]", (pair or "").lower())
+
+
 def _names_a_side(label: str) -> bool:
     return is_language(label) or label.lower() in _ROLES
 
