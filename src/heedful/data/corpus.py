@@ -13,8 +13,10 @@ Row = tuple[int, str, str]  # What every reader yields: the line at which a pair
 
 @dataclass(frozen=True)
 class Corpus:
+    """Sentences and their translations: `targets[i]` translates `sources[i]`."""
+
     name: str
-    pair: Pair
+    pair: Pair  # The source and the target language.
     sources: list[str] = field(repr=False)
     targets: list[str] = field(repr=False)
     tokenised: bool = False  # The text is already split into tokens, and is scored as it stands.
@@ -30,9 +32,11 @@ class Corpus:
         return len(self.sources)
 
     def line_number(self, index: int) -> int:
+        """Where the user can find this pair, counting from 1."""
         return self.line_numbers[index] if self.line_numbers else index + 1
 
     def select(self, indices: Sequence[int]) -> "Corpus":
+        """Some of the pairs, which keep their line numbers."""
         return replace(
             self,
             sources=[self.sources[index] for index in indices],
@@ -52,6 +56,7 @@ class Corpus:
 
 
 def collect(name: str, pair: Pair, rows: Iterable[Row]) -> Corpus:
+    """A corpus of what a reader yields. It stops as soon as there are too many pairs."""
     sources: list[str] = []
     targets: list[str] = []
     line_numbers = array("q")

@@ -76,8 +76,9 @@ def read_training_data(
     pair: str | None = None,
     encoding: str | None = None,
 ) -> TrainingData:
-    """Read one corpus or a mix. Without `dev`, a named corpus brings its validation set, and any other has some
-    pairs held out.
+    """Read one corpus or a mix of several, with the sets to validate on.
+
+    Without `dev`, a named corpus brings its validation set, and any other has some pairs held out.
     """
     specs = as_list(corpora)
     checked_weights = None if weights is None else parse_weights(weights, len(specs))
@@ -133,7 +134,7 @@ def _read_each(specs: list[CorpusLike], pair: str | None, encoding: str | None, 
         numbered = name if len(specs) == 1 else f"{name} {number}"
         corpus = read_corpus(spec, pair=pair, encoding=encoding, split=split, name=numbered)
         if any(corpus.name == earlier.name for earlier in corpora):
-            raise HeedfulError(f"{corpus.name} is given twice. Give it once; --weights sets a corpus's share.")
+            raise HeedfulError(f"{corpus.name} is given twice. Give it once.")
         pair = pair or "-".join(corpus.pair)
         corpora.append(corpus)
     return corpora

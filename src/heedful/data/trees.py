@@ -22,6 +22,8 @@ _COLUMNS = 10
 
 @dataclass(frozen=True)
 class Tree:
+    """A sentence's dependency tree: each word depends on one other, its governor, by a named relation."""
+
     text: str  # The sentence as it was written.
     words: list[Span]  # Where each word starts and ends in the text.
     governors: list[int | None]  # From 0. None for the root, punctuation and words without a relation.
@@ -30,13 +32,17 @@ class Tree:
 
 @dataclass(frozen=True)
 class Treebank:
+    """Trees, with what a report should say of their origin."""
+
     name: str
     labels: str  # Who or what made the labels, as far as is known.
     trees: list[Tree]
 
 
 class _Row(NamedTuple):
-    place: str
+    """One line of a CoNLL-U file."""
+
+    place: str  # The file and the line, for messages.
     first: int
     last: int  # Past `first` in a multi-word token, such as "don't" over "do" and "n't".
     form: str
@@ -51,7 +57,8 @@ def read_held_out(score_on: str, choose_on: str | None, encoding: str | None = N
     if choose_on is None and scored.name in ("ewt:test", "grammar:test"):
         choose_on = scored.name.partition(":")[0]
     if choose_on is not None:
-        chosen, seen = read_treebank(choose_on, encoding, "dev"), {tree.text for tree in scored.trees}
+        chosen = read_treebank(choose_on, encoding, "dev")
+        seen = {tree.text for tree in scored.trees}
         if others := [tree for tree in chosen.trees if tree.text not in seen]:
             return replace(chosen, trees=others), scored
     return _halves(scored)
@@ -60,7 +67,9 @@ def read_held_out(score_on: str, choose_on: str | None, encoding: str | None = N
 def read_treebank(spec: str, encoding: str | None = None, split: str = "test") -> Treebank:
     """`ewt` or `grammar`, with or without a split, or a file. `split` is what the bare name means."""
     name, _, asked = spec.partition(":")
-    split = {"val": "dev"}.get(asked or split, asked or split)
+    split = asked or split
+    if split == "val":
+        split = "dev"
     if name in ("ewt", "grammar") and split not in ("dev", "test"):
         raise HeedfulError(f"{name} has no split '{split}'. Choose from dev, test.")
     if name == "ewt":
@@ -70,21 +79,29 @@ def read_treebank(spec: str, encoding: str | None = None, split: str = "test") -
         trees = [_generated(text, phrase.english) for text, phrase in written]
         return Treebank(f"grammar:{split}", "synthetic: from the grammar that wrote the sentences", trees)
     path = Path(spec).expanduser()
-    # CoNLL-U has no field for who labelled it.
-    known = [
-        labels for part, labels in (("en_ewt-ud-", GOLD), ("model-labelled", "model-labelled")) if part in path.name
-    ]
-    labels = f"by the file's name, {known[-1]}" if known else "not known to be gold"
-    return Treebank(spec, labels, read_trees(path, encoding))
+    return Treebank(spec, _labels_by_name(path), read_trees(path, encoding))
+
+
+def _labels_by_name(path: Path) -> str:
+    """CoNLL-U has no field for who labelled it, so the file's name is all that there is to go by."""
+    if "model-labelled" in path.name:
+        return "by the file's name, model-labelled"
+    if "en_ewt-ud-" in path.name:
+        return f"by the file's name, {GOLD}"
+    return "not known to be gold"
 
 
 def read_trees(path: Path, encoding: str | None = None) -> list[Tree]:
+    """The trees of a CoNLL-U file, in which blank lines part the sentences."""
     trees = []
-    for blank, block in groupby(enumerate(read_lines(path, encoding), 1), key=lambda entry: is_blank(entry[1])):
-        lines = [] if blank else [(f"{path}, line {at:,}", line.strip("\ufeff ")) for at, line in block]
+    numbered = enumerate(read_lines(path, encoding), 1)
+    for blank, block in groupby(numbered, key=lambda entry: is_blank(entry[1])):
+        if blank:
+            continue
+        lines = [(f"{path}, line {number:,}", line.strip("\ufeff ")) for number, line in block]
         rows = [row for place, line in lines if not line.startswith("#") if (row := _row(place, line))]
         if rows:
-            texts = [match[1] for _, line in lines if (match := re.match(r"#\s*text\s*=\s*(.*\S)", line))]
+            texts = [match[1] for _, line in lines if (match := re.match(r"#\s*text\s*=\s*+(.*\S)", line))]
             trees.append(_tree(rows, texts[-1] if texts else ""))
     if not any(governor is not None for tree in trees for governor in tree.governors):
         raise HeedfulError(
@@ -94,6 +111,7 @@ def read_trees(path: Path, encoding: str | None = None) -> list[Tree]:
 
 
 def _generated(text: str, words: list[grammar.Word]) -> Tree:
+    """The tree of a sentence from the `grammar` corpus, whose words leave out the full stop."""
     governors = [words.index(word.governor) if word.governor else None for word in words]
     spans = _find(text, [*(word.text for word in words), "."])
     return Tree(text, spans, [*governors, None], [*(word.relation for word in words), "punct"])
@@ -116,22 +134,26 @@ def _row(place: str, line: str) -> _Row | None:
         token = parse_line("\t".join(cells), DEFAULT_FIELDS, parsers)
     except ParseException as error:
         raise HeedfulError(f"{place}: {error} Mend the line: ID and HEAD are numbers.") from None
+    # An ID is a number, a range such as 3-4, or an empty node's such as 3.1.
     first, sign, last = token["id"] if isinstance(token["id"], tuple) else (token["id"], "", token["id"])
+    if sign == ".":
+        return None
     relation = token["deprel"].lower().partition(":")[0]
+    relation = _OLDER_NAMES.get(relation, relation)
     space_after = (token["misc"] or {}).get("SpaceAfter") != "No"
-    row = _Row(
-        place, first or 0, last or 0, token["form"], token["head"], _OLDER_NAMES.get(relation, relation), space_after
-    )
-    return None if sign == "." else row
+    return _Row(place, first or 0, last or 0, token["form"], token["head"], relation, space_after)
 
 
 def _tree(rows: Sequence[_Row], text: str) -> Tree:
+    """One sentence's tree. If `text` does not spell its tokens, the text is rebuilt from them."""
     words = [row for row in rows if row.first == row.last]
     _check(rows, words)
     tokens = list(_written_tokens(rows))
-    if not (spans := _find(text, [token.form for token in tokens])):
+    forms = [token.form for token in tokens]
+    spans = _find(text, forms)
+    if not spans:
         text = "".join(token.form + " " * token.space_after for token in tokens)
-        spans = _find(text, [token.form for token in tokens])
+        spans = _find(text, forms)
     word_spans = []
     for token, (start, end) in zip(tokens, spans, strict=True):
         parts = [word.form for word in words[token.first - 1 : token.last]]
@@ -143,13 +165,15 @@ def _tree(rows: Sequence[_Row], text: str) -> Tree:
 
 
 def _check(rows: Sequence[_Row], words: Sequence[_Row]) -> None:
+    """Refuse IDs that are out of order, and ranges and heads that point outside the sentence."""
     expected = 1
     for row in rows:
         if row.first != expected:
             raise HeedfulError(
                 f"{row.place}: the ID should be {expected}. Number words from 1, with a blank line between sentences."
             )
-        expected += row.first == row.last
+        if row.first == row.last:
+            expected += 1
     for row in rows:
         if row.last > len(words):
             raise HeedfulError(f"{row.place}: the range ends past the sentence's {len(words)} words. Mend its ID.")
@@ -161,6 +185,7 @@ def _check(rows: Sequence[_Row], words: Sequence[_Row]) -> None:
 
 
 def _written_tokens(rows: Sequence[_Row]) -> Iterator[_Row]:
+    """The rows as they stand in the text: a multi-word token, and not the words inside it."""
     covered = 0
     for row in rows:
         if row.first > covered:
@@ -170,7 +195,8 @@ def _written_tokens(rows: Sequence[_Row]) -> Iterator[_Row]:
 
 def _find(text: str, forms: Sequence[str]) -> list[Span]:
     """Where the forms lie in the text, or nothing unless they and spaces make up the whole of it."""
-    spans, end = [], 0
+    spans = []
+    end = 0
     for form in forms:
         start = text.find(form, end)
         if start < 0 or not is_blank(text[end:start]):
@@ -182,11 +208,13 @@ def _find(text: str, forms: Sequence[str]) -> list[Span]:
 
 def _halves(bank: Treebank) -> tuple[Treebank, Treebank]:
     """Sentences go to each half in turn, and a repeated one goes where it went before."""
-    half_of = {text: index % 2 for index, text in enumerate(dict.fromkeys(tree.text for tree in bank.trees))}
+    distinct = dict.fromkeys(tree.text for tree in bank.trees)
+    half_of = {text: index % 2 for index, text in enumerate(distinct)}
     if len(half_of) < 2:
         raise HeedfulError(f"{bank.name} has one sentence, so none can be held out. Add more, or give --choose-on.")
-    first, second = (
-        Treebank(f"{bank.name}, split in two: {name}", bank.labels, [t for t in bank.trees if half_of[t.text] == half])
-        for half, name in enumerate(["the odd sentences", "the even sentences"])
-    )
-    return first, second
+
+    def half(number: int, name: str) -> Treebank:
+        trees = [tree for tree in bank.trees if half_of[tree.text] == number]
+        return Treebank(f"{bank.name}, split in two: {name}", bank.labels, trees)
+
+    return half(0, "the odd sentences"), half(1, "the even sentences")

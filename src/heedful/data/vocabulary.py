@@ -19,7 +19,8 @@ SPACE_MARK = "▁"
 _SPACES = re.compile(r"[ \t-\r\x1c-\x1e\x85\u2028\u2029]+")  # No-break spaces are text, and stay.
 _FIRST_BYTE = 4  # The 256 byte pieces follow the special marks.
 _FIRST_TEXT_PIECE = _FIRST_BYTE + 256
-_SAMPLE_LINES, _SAMPLE_LINE_LENGTH = 200_000, 1_000
+_SAMPLE_LINES = 200_000  # A vocabulary is learned from at most this many.
+_SAMPLE_LINE_LENGTH = 1_000
 _WORDS_REMEMBERED = 2**17
 
 
@@ -29,7 +30,20 @@ def normalise(text: str) -> str:
 
 
 class Vocabulary:
+    """Turns text into token ids and back. A model's `vocabulary` is one of these.
+
+    `pieces[id]` is the text of an id, with ▁ for the space before a word. Ids 0 to 3 are the marks for padding,
+    masking, start and end. The next 256 are single bytes, which spell any character that has no piece of its own.
+    `len(vocabulary)` is the number of pieces.
+
+    Example:
+        >>> vocabulary = heedful.load().vocabulary
+        >>> vocabulary.decode(vocabulary.encode("A dog runs."))
+        'A dog runs.'
+    """
+
     def __init__(self, serialised: bytes) -> None:
+        """From the bytes of a sentencepiece model, as a run's vocab.model holds them."""
         self.serialised = serialised
         self._processor = sentencepiece.SentencePieceProcessor()
         self._processor.LoadFromSerializedProto(serialised)
@@ -46,7 +60,8 @@ class Vocabulary:
         sample = [normalise(line[:_SAMPLE_LINE_LENGTH]) for side in sides for line in side[::stride]]
         # An alphabet may outnumber the vocabulary. Leave room for merges, and spell the rarest letters in bytes.
         letters = Counter("".join(sample)).most_common()
-        rare = {ord(letter): " " for letter, _ in letters[(size - _FIRST_TEXT_PIECE) * 3 // 4 :]}
+        most_letters = (size - _FIRST_TEXT_PIECE) * 3 // 4
+        rare = {ord(letter): " " for letter, _ in letters[most_letters:]}
         model = io.BytesIO()
         sentencepiece.SentencePieceTrainer.train(
             sentence_iterator=(line.translate(rare) if rare else line for line in sample),
@@ -72,22 +87,27 @@ class Vocabulary:
         """A piece for each of the commonest characters. The rest, line breaks among them, are spelled in bytes."""
         counts = Counter(unicodedata.normalize("NFC", text)).most_common()
         letters = [letter for letter, _ in counts if letter.isprintable() and letter not in (" ", SPACE_MARK)]
-        return Vocabulary.learn([letters[: (size - _FIRST_TEXT_PIECE) // 2] or ["a"]], size, "char")
+        commonest = letters[: (size - _FIRST_TEXT_PIECE) // 2]
+        return Vocabulary.learn([commonest or ["a"]], size, "char")
 
     def __len__(self) -> int:
         return len(self.pieces)
 
     def encode(self, text: str) -> list[int]:
+        """The ids of `text` exactly as it is, without start or end marks. No character is unknown or lost."""
         # sentencepiece would read a typed ▁ as a space. No piece holds a newline, so that can stand in for it.
         ids: list[int] = self._processor.encode(text.replace(SPACE_MARK, "\n"))
         if SPACE_MARK not in text:
             return ids
         typed = (mark.encode() for mark in text if mark in ("\n", SPACE_MARK))
         newline = _FIRST_BYTE + ord("\n")
-        spelled = ([_FIRST_BYTE + byte for byte in next(typed)] if token == newline else [token] for token in ids)
-        return [token for tokens in spelled for token in tokens]
+        restored: list[int] = []
+        for token in ids:
+            restored += [_FIRST_BYTE + byte for byte in next(typed)] if token == newline else [token]
+        return restored
 
     def encode_all(self, lines: Sequence[str]) -> Sentences:
+        """Many lines, each normalised first."""
         # No piece reaches across a space, so a word need only be worked out once.
         encode_word = lru_cache(_WORDS_REMEMBERED)(lambda word: array("i", self.encode(word)))
         return Sentences.of(chain.from_iterable(map(encode_word, normalise(line).split(" "))) for line in lines)
@@ -108,9 +128,12 @@ class Vocabulary:
         return Sentences.of(encode_fragment(fragment) if fragment else () for fragment in fragments)
 
     def decode(self, ids: Sequence[int]) -> str:
-        return b"".join(self._bytes[token] for token in ids).decode(errors="ignore").removeprefix(" ")
+        """The text of these ids. The special marks, and bytes that make no whole character, are left out."""
+        spelled = b"".join(self._bytes[token] for token in ids)
+        return spelled.decode(errors="ignore").removeprefix(" ")
 
     def spelling(self, token: int) -> bytes:
+        """The UTF-8 bytes that one token adds to a text."""
         return self._bytes[token]
 
     def unknown_share(self, text: str) -> float:
@@ -143,6 +166,7 @@ class Vocabulary:
 
 
 def _byte_labels(spelled: bytes) -> Iterator[str]:
+    """A label for each byte. A control character, or a byte of no character, shows as �."""
     for letter in spelled.decode(errors="surrogateescape"):
         size = len(letter.encode(errors="surrogateescape"))
         shown = "�" if unicodedata.category(letter) in ("Cs", "Cc") else letter

@@ -15,6 +15,8 @@ from heedful.training.task import Task, Update
 
 
 class SentenceTask(Task[Pairs]):
+    """A task on separate sentences. Each epoch follows from the seed and its number, so a run can resume anywhere."""
+
     @abstractmethod
     def epoch(self, number: int, generator: np.random.Generator) -> Pairs:
         """All the sentences, with this epoch's noise."""
@@ -27,17 +29,18 @@ class SentenceTask(Task[Pairs]):
         first_epoch, first_batch = position
         for epoch in count(first_epoch):
             generator = np.random.default_rng([self.recipe.seed, epoch])
-            sides = self.epoch(epoch, generator)
-            shuffled = generator.permutation(len(sides[0]))  # So that batches differ from epoch to epoch.
-            sources, targets = (side.select(shuffled) for side in sides)
+            sources, targets = self.epoch(epoch, generator)
+            shuffled = generator.permutation(len(sources))  # So that batches differ from epoch to epoch.
+            sources = sources.select(shuffled)
+            targets = targets.select(shuffled)
             groups = group_by_length(sources.lengths, targets.lengths, self.recipe.batch_tokens)
             order = generator.permutation(len(groups))
             for index in range(first_batch if epoch == first_epoch else 0, len(groups)):
                 rows = groups[order[index]]
                 size = int(targets.lengths[rows].sum()) + len(rows)
-                passes = workers * math.ceil(size / self.recipe.micro_batch_tokens / workers)
-                # Rows are in order of length, so a pass of neighbours has less padding than the whole.
-                data = [(sources.select(part), targets.select(part)) for part in split_rows(rows, passes)]
+                micro_batches = workers * math.ceil(size / self.recipe.micro_batch_tokens / workers)
+                # Rows are in order of length, so a micro-batch of neighbours has less padding than the whole.
+                data = [(sources.select(part), targets.select(part)) for part in split_rows(rows, micro_batches)]
                 if tokens := self.predicted(targets.select(rows)):
                     yield Update(data, tokens, epoch + index / len(groups), (epoch, index + 1))
 

@@ -16,7 +16,7 @@ from heedful.data.corpus import Corpus
 from heedful.data.tokens import Booleans, Integers, Pairs, Sentences
 from heedful.data.vocabulary import Vocabulary, normalise
 
-LONGEST_VARIED = 200  # Pieces a side. With its items, such a pair stays below the limit for training.
+_LONGEST_VARIED = 200  # Pieces a side. With its items, such a pair stays below the limit for training.
 _MOST_ITEMS = {Kind.NAME: 2_500, Kind.NUMBER: 1_000}  # New ones an epoch. Inventing one for every slot is too slow.
 _MOST_OTHER_ITEMS = 250
 _NO_SLOT = -1
@@ -32,13 +32,15 @@ class _Templates:
 
     @staticmethod
     def cut(lines: list[str], slots_of: list[list[Slot]], side: int, vocabulary: Vocabulary) -> "_Templates":
+        """Take the slots out of the lines. `side` is 0 for sources and 1 for targets."""
         texts = []
         order = np.full((len(lines), MOST_SLOTS), _NO_SLOT)
         spaced = np.zeros((len(lines), MOST_SLOTS), dtype=bool)
         for template, (line, slots) in enumerate(zip(lines, slots_of, strict=True)):
             line = f" {line}"  # The vocabulary writes every sentence with a space before it.
             end = 0
-            for place, (start, number) in enumerate(sorted((s.starts[side] + 1, n) for n, s in enumerate(slots))):
+            in_order = sorted((slot.starts[side] + 1, number) for number, slot in enumerate(slots))
+            for place, (start, number) in enumerate(in_order):
                 order[template, place] = number
                 spaced[template, place] = line[start - 1] == " "
                 texts.append(line[end:start].removesuffix(" "))
@@ -109,9 +111,10 @@ class Copying:
         inventor = Inventor(int(generator.integers(2**63)), self.names)
         asides = [f" {inventor.aside()}" for _ in range(_MOST_OTHER_ITEMS)]
         items = self.vocabulary.encode_fragments([*asides, ""])
+        nothing = len(asides)
         draw = generator.random(count)
-        before = items.select(np.where(draw < 0.35, generator.integers(len(asides), size=count), len(asides)))
-        after = items.select(np.where(draw > 0.25, generator.integers(len(asides), size=count), len(asides)))
+        before = items.select(np.where(draw < 0.35, generator.integers(len(asides), size=count), nothing))
+        after = items.select(np.where(draw > 0.25, generator.integers(len(asides), size=count), nothing))
         return Sentences.joined([before, pairs[0], after]), Sentences.joined([before, pairs[1], after])
 
     def _encode_items(self, items: Sequence[str]) -> Sentences:
@@ -121,7 +124,7 @@ class Copying:
 
 def is_short(pairs: Pairs) -> Booleans:
     """Which pairs have room for items."""
-    return np.maximum(pairs[0].lengths, pairs[1].lengths) <= LONGEST_VARIED
+    return np.maximum(pairs[0].lengths, pairs[1].lengths) <= _LONGEST_VARIED
 
 
 def vocabulary_sample(lines: int) -> list[str]:

@@ -76,7 +76,8 @@ class Inventor:
 
     def several(self) -> str:
         """Few sentences have many items of their own, so one place sometimes takes several."""
-        first, second = self.stand_in(), self.stand_in()
+        first = self.stand_in()
+        second = self.stand_in()
         if self.random.random() < 0.25:
             return f"{first}{self._name_word()}{second}"  # As markup stands around a word.
         more = [self.stand_in() for _ in range(self.random.choice([0, 0, 1, 2]))]

@@ -54,7 +54,8 @@ class SharedWords:
         slots = []
         for word in candidates:
             places = [start for form in self._forms(word) for start in in_target.get(form, [])]
-            if len(in_source[word]) == 1 and len(places) == 1 and all(places[0] != slot.starts[1] for slot in slots):
+            taken = [slot.starts[1] for slot in slots]  # 'hotel' and 'Hotel' could both claim one 'Hotel'.
+            if len(in_source[word]) == 1 and len(places) == 1 and places[0] not in taken:
                 starts = in_source[word][0], places[0]
                 slots.append(Slot(word, _kind(word, (source, target), starts), starts))
         return slots[:MOST_SLOTS]
@@ -78,6 +79,7 @@ class SharedWords:
 
 
 def _places(text: str) -> dict[str, list[int]]:
+    """Where each word starts, every time that it occurs."""
     places: dict[str, list[int]] = {}
     for match in _WORD.finditer(text):
         places.setdefault(match[0], []).append(match.start())

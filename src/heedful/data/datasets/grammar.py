@@ -11,7 +11,7 @@ from functools import cache
 from typing import NamedTuple, TypeVar
 
 from heedful.data.corpus import Corpus
-from heedful.data.languages import Pair
+from heedful.data.languages import DEFAULT_PAIR, Pair
 
 SPLITS = {"train": slice(1_000, 21_000), "val": slice(500, 1_000), "test": slice(0, 500)}
 
@@ -49,31 +49,39 @@ Item = TypeVar("Item")
 
 @dataclass(eq=False)
 class Word:
+    """An English word and its place in the sentence's tree."""
+
     text: str
     relation: str = "root"
     governor: "Word | None" = None
 
 
 class Phrase(NamedTuple):
+    """The same words in both languages, each in its own order."""
+
     english: list[Word]
     german: list[str]
 
 
 class _Writer(random.Random):
-    """Only random() is promised to give the same numbers in every version of Python."""
+    """Writes random sentences. A phrase is given its head word still blank, so that other words can point at it."""
 
     def pick(self, items: Sequence[Item]) -> Item:
+        # Only random() is promised to give the same numbers in every version of Python.
         return items[int(self.random() * len(items))]
 
     def sentence(self) -> Phrase:
+        """A main clause, and sometimes a clause with 'because' or the like."""
         verb = Word("")
         english, german = self.clause(verb, verb_last=False)
         if self.random() < 0.3:
-            (ours, theirs), inner = self.pick(_CONJUNCTIONS), Word("", "advcl", verb)
-            clause = self.clause(inner, verb_last=True)
-            english += [Word(ours, "mark", inner), *clause.english]
-            german += [",", theirs, *clause.german]
-        english[0].text, german[0] = english[0].text.capitalize(), german[0].capitalize()
+            english_conjunction, german_conjunction = self.pick(_CONJUNCTIONS)
+            second_verb = Word("", "advcl", verb)
+            clause = self.clause(second_verb, verb_last=True)
+            english += [Word(english_conjunction, "mark", second_verb), *clause.english]
+            german += [",", german_conjunction, *clause.german]
+        english[0].text = english[0].text.capitalize()
+        german[0] = german[0].capitalize()
         return Phrase(english, german)
 
     def clause(self, verb: Word, verb_last: bool) -> Phrase:
@@ -82,49 +90,72 @@ class _Writer(random.Random):
         return self.predicate(subject, verb, plural, verb_last, depth=1)
 
     def predicate(self, subject: Phrase, verb: Word, plural: bool, verb_last: bool, depth: int) -> Phrase:
+        """The subject, a verb that agrees with it, and an object if the verb takes one."""
         *forms, case = self.pick(_VERBS)
-        verb.text, theirs = forms[plural], forms[2 + plural]
-        rest = (
-            Phrase([], []) if case == "-" else self.noun_phrase(Word("", "obj", verb), case, self.random() < 0.5, depth)
-        )
-        german = [*rest.german, theirs] if verb_last else [theirs, *rest.german]
+        verb.text = forms[plural]
+        german_verb = forms[2 + plural]
+        rest = Phrase([], [])
+        if case != "-":
+            plural_object = self.random() < 0.5
+            rest = self.noun_phrase(Word("", "obj", verb), case, plural_object, depth)
+        german = [*rest.german, german_verb] if verb_last else [german_verb, *rest.german]
         return Phrase([*subject.english, verb, *rest.english], subject.german + german)
 
     def noun_phrase(self, noun: Word, case: str, plural: bool, depth: int) -> Phrase:
+        """An article, perhaps an adjective, the noun, and perhaps a preposition's phrase or a relative clause."""
         gender = self.pick(range(3))
-        forms, column = self.pick(_NOUNS[gender]), _PLURAL if plural else gender
-        noun.text, theirs = forms[plural], forms[2 + plural]
-        english, german = [Word("the", "det", noun)], [_ARTICLES[case][column]]
+        forms = self.pick(_NOUNS[gender])
+        column = _PLURAL if plural else gender
+        noun.text = forms[plural]
+        german_noun = forms[2 + plural]
+        if plural and case == "dat" and not german_noun.endswith("n"):
+            german_noun += "n"
+        article = _ARTICLES[case][column]
+        english = [Word("the", "det", noun)]
+        german = [article]
         if self.random() < 0.4:
-            ours, stem = self.pick(_ADJECTIVES)
-            english.append(Word(ours, "amod", noun))
-            german.append(stem + ("e" if not plural and german[0] == _ARTICLES["nom"][gender] else "en"))
+            adjective, german_stem = self.pick(_ADJECTIVES)
+            ending = "e" if not plural and article == _ARTICLES["nom"][gender] else "en"
+            english.append(Word(adjective, "amod", noun))
+            german.append(german_stem + ending)
         english.append(noun)
-        german.append(theirs + "n" * (plural and case == "dat" and not theirs.endswith("n")))
-        added = self.random() * (1 + depth) ** 2  # Deeper phrases grow less often.
-        if added < 0.35 and depth < 2:
-            (ours, theirs), other = self.pick(_PREPOSITIONS), Word("", "nmod", noun)
-            inner = self.noun_phrase(other, "dat", self.random() < 0.5, depth + 1)
-            return Phrase([*english, Word(ours, "case", other), *inner.english], [*german, theirs, *inner.german])
-        if added < 0.6 and depth < 2:
+        german.append(german_noun)
+
+        draw = self.random() * (1 + depth) ** 2  # Deeper phrases grow less often.
+        if draw < 0.35 and depth < 2:
+            preposition, german_preposition = self.pick(_PREPOSITIONS)
+            other_noun = Word("", "nmod", noun)
+            other_plural = self.random() < 0.5
+            inner = self.noun_phrase(other_noun, "dat", other_plural, depth + 1)
+            english += [Word(preposition, "case", other_noun), *inner.english]
+            german += [german_preposition, *inner.german]
+        elif draw < 0.6 and depth < 2:
             verb = Word("", "acl", noun)
             pronoun = Phrase([Word("that", "nsubj", verb)], [",", _ARTICLES["nom"][column]])
             inner = self.predicate(pronoun, verb, plural, verb_last=True, depth=2)
-            return Phrase(english + inner.english, [*german, *inner.german, ","])
+            english += inner.english
+            german += [*inner.german, ","]
         return Phrase(english, german)
 
 
 @cache
 def sentences(split: str) -> dict[str, Phrase]:
-    """By their English text. None occurs twice, in any split."""
-    writer, distinct = _Writer(0), dict[str, Phrase]()
+    """A split's sentences, by their English text. None occurs twice, in any split."""
+    writer = _Writer(0)
+    distinct: dict[str, Phrase] = {}
     while len(distinct) < SPLITS[split].stop:
         phrase = writer.sentence()
-        distinct.setdefault(" ".join(word.text for word in phrase.english) + ".", phrase)
+        text = " ".join(word.text for word in phrase.english) + "."
+        distinct.setdefault(text, phrase)
     return dict(list(distinct.items())[SPLITS[split]])
 
 
 def read(split: str, pair: Pair) -> Corpus:
-    german = [re.sub("( ,)+", ",", " ".join(phrase.german)).rstrip(",") + "." for phrase in sentences(split).values()]
-    sides = {"en": list(sentences(split)), "de": german}
-    return Corpus("grammar", pair, sides[pair[0]], sides[pair[1]])
+    phrases = sentences(split)
+    german = [_punctuated(phrase.german) for phrase in phrases.values()]
+    return Corpus("grammar", DEFAULT_PAIR, list(phrases), german).in_direction(pair)
+
+
+def _punctuated(words: list[str]) -> str:
+    """Clauses that end together share one comma, and the last gives way to the full stop."""
+    return re.sub("( ,)+", ",", " ".join(words)).rstrip(",") + "."

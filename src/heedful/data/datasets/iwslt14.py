@@ -29,12 +29,17 @@ def read(split: str, pair: Pair) -> Corpus:
     if split not in ("train", "val"):
         parts = _read_parts(archive, _TEST_SETS if split == "test" else [split], pair)
         sources = [source for part in parts for source in part.sources]
-        return Corpus("iwslt14", pair, sources, [target for part in parts for target in part.targets])
+        targets = [target for part in parts for target in part.targets]
+        return Corpus("iwslt14", pair, sources, targets)
     [talks] = _read_parts(archive, ["train"], pair)
-    return talks.select([at for at in range(len(talks)) if ((at + 1) % _VALIDATE_ON_ONE_IN == 0) == (split == "val")])
+    validation = range(_VALIDATE_ON_ONE_IN - 1, len(talks), _VALIDATE_ON_ONE_IN)
+    if split == "val":
+        return talks.select(validation)
+    return talks.select([index for index in range(len(talks)) if index not in validation])
 
 
 def _read_parts(archive: Path, parts: Sequence[str], pair: Pair) -> list[Corpus]:
+    """Those of the named sets that the archive has in both languages."""
     sides = _read_members(archive, parts)
     missing = [part for part in parts if any((part, language) not in sides for language in pair)]
     if len(missing) == len(parts):

@@ -19,10 +19,12 @@ TOKENISED_SPLITS = ("train", "val", "test2016")
 
 
 def read_raw(split: str, pair: Pair) -> Corpus:
+    """The captions as they were written, with their capitals."""
     return _read(SPLITS[split] + ".{}.gz", pair)
 
 
 def read_tokenised(split: str, pair: Pair) -> Corpus:
+    """The makers' lower-cased, tokenised form, on which papers report their scores."""
     return _read(SPLITS[split] + ".lc.norm.tok.{}", pair)
 
 

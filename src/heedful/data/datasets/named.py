@@ -57,7 +57,8 @@ def read_named(spec: str, pair: Pair | None, default_split: str) -> Corpus:
     if len(named.splits) == 1:
         [default_split] = named.splits
     split = split or default_split
-    split = {"test": named.test_split, "dev": "val", "valid": "val"}.get(split, split)
+    other_spellings = {"test": named.test_split, "dev": "val", "valid": "val"}
+    split = other_spellings.get(split, split)
     if split not in named.splits:
         raise HeedfulError(f"{name} has no split '{split}'. Choose from {', '.join(named.splits)}.")
     pair = pair or named.languages or DEFAULT_PAIR

@@ -12,10 +12,11 @@ _SYMBOLS = "abcdefghijklmnopqrst"
 def read_copy(split: str, pair: Pair) -> Corpus:
     """Sequences of 3 to 12 letters whose translation is themselves. No sequence occurs twice, in any split."""
     generator = random.Random(0)
-    distinct: dict[str, None] = {}
+    distinct: dict[str, None] = {}  # A set that keeps its order.
     while len(distinct) < COPY_SPLITS[split].stop:
         # Only random() is promised to give the same numbers in every version of Python.
         length = 3 + int(generator.random() * 10)
-        distinct[" ".join(_SYMBOLS[int(generator.random() * len(_SYMBOLS))] for _ in range(length))] = None
+        letters = [_SYMBOLS[int(generator.random() * len(_SYMBOLS))] for _ in range(length)]
+        distinct[" ".join(letters)] = None
     sequences = list(distinct)[COPY_SPLITS[split]]
     return Corpus("copy", pair, sequences, list(sequences))
