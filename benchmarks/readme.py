@@ -1,4 +1,4 @@
-"""Write the published study's verdicts into the README.
+"""Copy the published study's verdicts to where they are shown: the README, and the package, for the quick study.
 
 python -m benchmarks.readme
 """
@@ -9,27 +9,42 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).parents[1]
+PUBLISHED = ROOT / "src/heedful/reproduce/published.json"
 _REPORT = "docs/report"
-_BLOCK = re.compile(r"(?<=<!-- verdicts -->\n).*(?=<!-- end -->)", re.DOTALL)
+_BLOCK = re.compile(r"(?<=<!-- verdicts -->\n).*?(?=<!-- end -->)", re.DOTALL)
 
 
-def verdicts(results: dict[str, Any]) -> str:
-    """Each claim that has been measured, with the first of its checks that shares its verdict."""
-    rows, waiting = ["| Claim | Verdict | For example |", "|---|---|---|"], []
-    for claim in results["claims"]:
-        checks = [check for check in claim["checks"] if check["verdict"] == claim["verdict"]]
+def claims() -> list[dict[str, Any]]:
+    return json.loads((ROOT / _REPORT / "results.json").read_bytes())["claims"]
+
+
+def verdict_table() -> str:
+    """A row for each claim that has been measured, and then the names of the others."""
+    rows = ["| Claim | Finding | Verdict |", "|---|---|---|"]
+    waiting = []
+    for claim in claims():
         if claim["unfinished"]:
             waiting.append(f"`{claim['name']}`")
         else:
-            figure = "{check}: {measured} (target {target})".format_map(checks[0]) if checks else ""
-            rows.append(f"| [{claim['title']}]({_REPORT}/report.md#{claim['name']}) | {claim['verdict']} | {figure} |")
-    return "\n".join(rows) + "\n" + f"\nNot yet run at full size: {', '.join(waiting)}.\n" * bool(waiting)
+            link = f"[{claim['title']}]({_REPORT}/report.md#{claim['name']})"
+            rows.append(f"| {link} | {claim['finding']} | {claim['verdict']} |")
+    if waiting:
+        rows += ["", f"Not yet run at full size: {', '.join(waiting)}."]
+    return "\n".join(rows) + "\n"
 
 
 def rendered() -> str:
-    results = json.loads((ROOT / _REPORT / "results.json").read_bytes())
-    return _BLOCK.sub(lambda _: verdicts(results), (ROOT / "README.md").read_text("utf-8"))
+    """The README as it should be."""
+    return _BLOCK.sub(lambda _: verdict_table(), (ROOT / "README.md").read_text("utf-8"))
+
+
+def published() -> str:
+    """What a quick study shows for the claims that it cannot decide."""
+    kept = ("finding", "verdict", "recipe", "checks")
+    by_name = {claim["name"]: {key: claim[key] for key in kept} for claim in claims()}
+    return json.dumps(by_name, ensure_ascii=False, indent=1) + "\n"
 
 
 if __name__ == "__main__":
     (ROOT / "README.md").write_text(rendered(), "utf-8")
+    PUBLISHED.write_text(published(), "utf-8")

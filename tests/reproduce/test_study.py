@@ -4,14 +4,19 @@ import json
 import re
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
+from typer import Exit
 
+from benchmarks import readme
 from heedful import HeedfulError
+from heedful.cli import reproduce as command
 from heedful.config import Runtime, presets
 from heedful.data.datasets import grammar, multi30k, synthetic
 from heedful.reproduce import experiments, store
 from heedful.reproduce.study import reproduce
+from heedful.runs.folder import Run
 
 RUNTIME = Runtime(1, "cpu", "fp32")
 
@@ -31,6 +36,7 @@ def tiny_and_offline(tmp_path_factory):
         patch.setattr(experiments, "published", lambda _: nowhere / "text")
         patch.setattr("heedful.views.charts.learning_charts", lambda metrics: [])
         patch.setattr("heedful.views.charts.picture", lambda charts: b"")
+        patch.setattr("heedful.reproduce.verdicts.picture", lambda charts: b"\x89PNG")
         patch.setattr(store, "_CLOSE", 0)
         for split, rows in {"train": slice(16, 60), "val": slice(8, 16), "test": slice(0, 8)}.items():
             patch.setitem(grammar.SPLITS, split, rows)
@@ -61,8 +67,9 @@ def stored(folder):
 def test_a_full_study_judges_every_claim_and_no_experiment_fails(study):
     results = stored(study)
     assert results["failed"] == {}
-    assert len(results["claims"]) == 12
+    assert len(results["claims"]) == 14
     assert all(claim["verdict"] in ("met", "not met", "inconclusive") for claim in results["claims"])
+    assert all(claim["finding"].endswith(".") and not claim["stored"] for claim in results["claims"])
     assert not any("Not run" in note for claim in results["claims"] for note in claim["notes"])
 
 
@@ -71,7 +78,7 @@ def test_without_multi30k_figures_are_marked_and_bleu_gets_no_verdict(study):
     assert [name for name in claims if not claims[name]["synthetic"]] == ["transformer-xl"]
     assert (claims["bleu"]["verdict"], claims["bleu"]["checks"]) == ("inconclusive", [])
     for name in ("report.html", "report.md"):
-        assert re.search("HEEDFUL_DATA.*synthetic.*Gitarre", (study / name).read_text("utf-8"), re.DOTALL)
+        assert re.search("HEEDFUL_DATA.*synthetic.*Its German", (study / name).read_text("utf-8"), re.DOTALL)
 
 
 def test_the_page_holds_its_pictures_and_the_markdown_links_to_the_same(study):
@@ -84,7 +91,7 @@ def test_the_page_holds_its_pictures_and_the_markdown_links_to_the_same(study):
 
 def test_a_second_command_runs_nothing_and_writes_the_same_report(study, monkeypatch):
     before = [(study / name).read_bytes() for name in ("results.json", "report.md")]
-    monkeypatch.setattr(experiments, "Bench", lambda *_: pytest.fail("an experiment ran again"))
+    monkeypatch.setattr(experiments, "Workspace", lambda *_: pytest.fail("an experiment ran again"))
     reproduce(study, "full", [], RUNTIME)
     assert [(study / name).read_bytes() for name in ("results.json", "report.md")] == before
 
@@ -96,7 +103,7 @@ def test_what_a_gpu_measured_is_kept_and_never_measured_on_a_cpu(study, tmp_path
     (tmp_path / "results.json").write_text(json.dumps(results | {"gpu": True}))
     shutil.copytree(study / "figures", tmp_path / "figures")
     claims = {claim["name"]: claim for claim in reproduce(tmp_path, "full", [], RUNTIME)["claims"]}
-    assert [row[0][:3] for row in claims["speed"]["tables"][0][2:]] == ["CPU", "GPU"]
+    assert [table[0][0][-3:] for table in claims["speed"]["tables"][:2]] == ["CPU", "GPU"]
     assert claims["base-model"]["tables"][0][1][0].startswith("on a CPU")
     assert not any(claim["unfinished"] for claim in claims.values())
 
@@ -104,7 +111,7 @@ def test_what_a_gpu_measured_is_kept_and_never_measured_on_a_cpu(study, tmp_path
 def test_results_from_a_gpu_and_the_talks_stay_in_the_report_where_neither_is_at_hand(study, tmp_path):
     results, recipe = stored(study), "preset=paper seed=1 steps=10 train.micro_batch_tokens=25000 train.validations=10"
     entries = results["experiments"]
-    any_run = next(entry for name, entry in entries.items() if "preset=paper " in name)
+    any_run = next(entry for name, entry in entries.items() if "validations=10" in name)
     entries[f"translator corpus=grammar {recipe}"] = any_run
     entries[f"translator corpus=iwslt14-sample minutes={3 * 1e-4} seed=1"] = any_run
     (tmp_path / "results.json").write_text(json.dumps(results | {"gpu": True, "talks": True}))
@@ -131,21 +138,59 @@ def test_a_machine_whose_speed_drifted_is_reported(study, tmp_path, longest_run_
 def test_a_failed_experiment_is_shown_as_text_the_others_go_on_and_it_is_tried_again(tmp_path, monkeypatch):
     real = experiments.translator
 
-    def translator(bench, **asked):
+    def translator(workspace, **asked):
         if asked["corpus"] == "grammar":
             raise RuntimeError("<script>broken")
-        return real(bench, **asked)
+        return real(workspace, **asked)
 
     with monkeypatch.context() as patch:
         patch.setattr(experiments, "translator", translator)
         results = reproduce(tmp_path, "quick", ["LOSS"], RUNTIME)
     claims = {claim["name"]: claim for claim in results["claims"]}
     assert list(results["failed"].values()) == ["RuntimeError: <script>broken"]
-    assert [check["measured"] == "—" for check in claims["loss"]["checks"]] == [True, False]
+    assert [check["measured"] == "not measured" for check in claims["loss"]["checks"]] == [True, False]
     assert "Not run" in claims["speed"]["notes"][-1]
     assert (claims["speed"]["unfinished"], claims["loss"]["unfinished"]) == (True, False)
     assert "&lt;script&gt;broken" in (tmp_path / "report.html").read_text("utf-8")
     assert reproduce(tmp_path, "quick", ["loss"], RUNTIME)["failed"] == {}
+
+
+def test_a_quick_study_marks_published_verdicts_as_stored_and_offers_its_model(tmp_path, capsys):
+    with pytest.raises(Exit) as stopped:
+        command.reproduce(RUNTIME, tmp_path)
+    printed = capsys.readouterr().out
+    results = stored(tmp_path)
+    published = {claim["name"]: claim for claim in readme.claims()}
+    assert stopped.value.exit_code == 0
+    assert [claim["name"] for claim in results["claims"]] == list(published)
+    own = [claim["name"] for claim in results["claims"] if not claim["stored"]]
+    assert own == ["bleu", "speed", "speed-fused", "head-roles", "positions"]
+    for claim in results["claims"]:
+        assert not claim["unfinished"]
+        assert f"{claim['finding']}\n    Verdict: {claim['verdict']}{' (stored' * claim['stored']}" in printed
+        if claim["stored"]:
+            assert all(claim[key] == published[claim["name"]][key] for key in ("finding", "verdict"))
+    assert (Path(printed.split("heedful serve --model ")[1].strip()) / "model.safetensors").is_file()
+
+
+def test_a_study_that_is_resumed_after_its_preset_changed_never_mixes_the_two(tmp_path, monkeypatch, caplog):
+    def by_name(results):
+        return {claim["name"]: claim for claim in results["claims"]}
+
+    reproduce(tmp_path, "quick", ["bleu"], RUNTIME)
+    before = stored(tmp_path)
+    monkeypatch.setitem(presets.PRESETS, "quick", presets.PRESETS["quick"] | {"model.d_ff": 32})
+    same = reproduce(tmp_path, "quick", ["bleu"], RUNTIME)
+    assert same["experiments"] == before["experiments"]
+    assert by_name(same)["bleu"]["earlier_recipe"]
+
+    after = reproduce(tmp_path, "quick", ["positions"], RUNTIME)
+    assert "positions was begun with other presets" in caplog.text
+    assert all(after["experiments"][key] == entry for key, entry in before["experiments"].items())
+    recipe = by_name(after)["positions"]["recipe"]
+    assert after["recipes"][recipe]["quick, transformer"]["model.d_ff"] == 32
+    folders = [entry["result"]["run"] for entry in after["experiments"].values() if entry["recipe"] == recipe]
+    assert [Run(tmp_path / "runs" / name).description().config.model.d_ff for name in folders] == [32, 32]
 
 
 def test_the_text_for_pretraining_holds_no_held_out_sentence(tmp_path, monkeypatch):
@@ -153,7 +198,7 @@ def test_the_text_for_pretraining_holds_no_held_out_sentence(tmp_path, monkeypat
     others = [f"Line {number}." for number in range(30)]
     monkeypatch.setattr(multi30k, "captions", lambda: [held_out.sources[0].upper(), held_out.targets[1][:-1], *others])
     monkeypatch.setattr(experiments, "read_corpus", lambda spec: held_out)
-    assert experiments.encoder(experiments.Bench(tmp_path, "encoder", RUNTIME), "multi30k", 1e-4)["removed"] == 2
+    assert experiments.encoder(experiments.Workspace(tmp_path, "encoder", RUNTIME), "multi30k", 1e-4)["removed"] == 2
     assert (tmp_path / "runs/encoder.txt").read_text().splitlines() == others
 
 

@@ -1,7 +1,11 @@
 """heedful reproduce"""
 
+import shlex
+import shutil
+import sys
+import textwrap
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Exit, Option
 
@@ -17,14 +21,42 @@ def reproduce(
     ] = None,
     redraw: Annotated[bool, Option("--redraw", help="Run nothing: write the report from the stored results.")] = False,
 ) -> None:
-    """Test the paper's claims, and write a report with a verdict on each."""
+    """Test the paper's claims, and write a report with a finding and a verdict on each."""
     from heedful.reproduce.study import reproduce
 
     results = reproduce(out, budget, only or [], runtime, redraw)
     for claim in results["claims"]:
-        remarks = " (synthetic data)" * claim["synthetic"] + " (not all run yet)" * claim["unfinished"]
-        print(f"{claim['verdict']:<13} {claim['title']}{remarks}")
+        print(claim["title"])
+        _print_indented(claim["finding"])
+        _print_indented(f"Verdict: {claim['verdict']}{_remarks(claim)}")
+        if claim.get("own_finding"):
+            _print_indented(
+                f"This study's short runs{' (synthetic data)' * claim['synthetic']}: {claim['own_finding']}"
+            )
+        print()
     for name in results["failed"]:
-        print(f"{'failed':<13} the experiment {name}")
-    print(f"\nReport: {out / 'report.html'}")
+        print(f"Failed: the experiment {name}")
+    print(f"Report: {out / 'report.html'}")
+    model = out / "runs" / results["model"]
+    if results["model"] and model.is_dir():
+        print(f"To explore the model that this study trained: heedful serve --model {shlex.quote(str(model))}")
+    else:
+        print("To explore the bundled model's attention: heedful serve")
     raise Exit(1 if results["failed"] else 0)
+
+
+def _remarks(claim: dict[str, Any]) -> str:
+    if claim["stored"]:
+        return " (stored: from the published full study, since this one trains too little to decide)"
+    remarks = {
+        "synthetic data": claim["synthetic"],
+        "not all run yet": claim["unfinished"],
+        f"measured with earlier presets: {claim['recipe']}": claim["earlier_recipe"],
+    }
+    return "".join(f" ({remark})" for remark, applies in remarks.items() if applies)
+
+
+def _print_indented(text: str) -> None:
+    """In a file or a pipe a sentence stays on one line, where a search can find it."""
+    width = min(shutil.get_terminal_size().columns, 120) if sys.stdout.isatty() else sys.maxsize
+    print(textwrap.fill(text, width, initial_indent="    ", subsequent_indent="    "))

@@ -1,1 +1,6 @@
-"""Test the paper's claims: experiments in a `store`, a verdict on each claim, and a report."""
+"""`heedful reproduce`: test the paper's claims, and write a report with a verdict on each.
+
+Each claim in `claims/` asks the `store` for the results of `experiments`, and turns them into `evidence`. The store
+runs what it does not have yet and keeps it in `results`. `study` goes through the claims, `verdicts` judges
+them, and `report` writes the pages.
+"""

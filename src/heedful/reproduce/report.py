@@ -1,27 +1,31 @@
-"""From the stored results to one self-contained page, and its Markdown twin."""
+"""From the stored results to one self-contained page, and the same in Markdown."""
 
-import base64
 from pathlib import Path
-from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
-from markupsafe import Markup, escape
-
+from heedful.reproduce.results import Results
 from heedful.runs.safe_writes import write_whole
+from heedful.views.reports import embedded_png, render
 
 
-def write_reports(folder: Path, results: dict[str, Any]) -> None:
-    def embedded(name: str) -> str:
-        path = folder / "figures" / Path(name).name
-        return "data:image/png;base64," + base64.b64encode(path.read_bytes() if path.exists() else b"").decode()
-
-    pages = Environment(loader=PackageLoader(__package__), autoescape=select_autoescape(), undefined=StrictUndefined)
-    pages.trim_blocks = pages.lstrip_blocks = True
-    pages.filters |= {"embedded": embedded, "code": _with_code}
-    for name in ("report.html", "report.md"):
-        write_whole(folder / name, (pages.get_template(name).render(results).rstrip() + "\n").encode())
+def write_reports(folder: Path, results: Results) -> None:
+    # Only a name's last part is used, so an edited results.json cannot pull another folder's file into the page.
+    names = [name for entry in (*results["claims"], results["bundled"]) for name in entry["pictures"]]
+    paths = {name: folder / "figures" / Path(name).name for name in names}
+    images = {name: embedded_png(path.read_bytes()) for name, path in paths.items() if path.is_file()}
+    values = results | {"images": images, "recipe_tables": _recipe_tables(results)}
+    for page in ("report.html", "report.md"):
+        write_whole(folder / page, render(page, values, "heedful.reproduce").encode())
 
 
-def _with_code(text: str) -> Markup:
-    parts = enumerate(text.split("`"))
-    return Markup().join(Markup("<code>{}</code>").format(part) if at % 2 else escape(part) for at, part in parts)
+def _recipe_tables(results: Results) -> dict[str, list[list[str]]]:
+    """For each recipe that some claim rests on, a table of its presets' settings."""
+    used = {claim["recipe"] for claim in results["claims"]}
+    tables = {}
+    for name, presets in results["recipes"].items():
+        if name in used:
+            tables[name] = [["Preset", "Where it departs from the paper's base model"]]
+            for preset, settings in presets.items():
+                tables[name].append(
+                    [preset, ", ".join(f"{key}={value}" for key, value in settings.items()) or "nowhere"]
+                )
+    return tables

@@ -10,19 +10,25 @@ from heedful.backend import Backend, machine
 from heedful.config import Runtime
 from heedful.errors import HeedfulError, log
 from heedful.reproduce import experiments
-from heedful.reproduce.evidence import Result, Scores
+from heedful.reproduce.evidence import Result, Runs
+from heedful.reproduce.recipes import Recipe
+from heedful.reproduce.results import Results, experiment_name, write_results
 
-_CLOSE = 2.0  # BLEU. Nearer than this to its bound, a difference gets three seeds.
+Experiment = Callable[..., Mapping[str, Any]]
+
+_CLOSE = 2.0  # BLEU. A difference that is nearer than this to its bound gets three seeds.
 
 
 @dataclass(frozen=True)
 class Budget:
+    """How much training and timing a study does."""
+
     name: str
     minutes: float  # For each architecture at equal time.
-    steps: int  # For each at equal tokens, and for each ablation. 0 fits it to the minutes.
-    widths: tuple[int, ...]
+    steps: int  # For each architecture at equal tokens, and for each ablation. With 0 it is fitted to the minutes.
+    widths: tuple[int, ...]  # At which speed is measured.
     lengths: tuple[int, ...]
-    scale: float = 1.0  # Times every other budget of minutes or steps.
+    scale: float = 1.0  # Multiplies every other number of minutes or steps, so that tests can run a whole study.
 
     @property
     def full(self) -> bool:
@@ -30,74 +36,130 @@ class Budget:
 
 
 BUDGETS = {
-    "quick": Budget("quick", 0.75, 0, (128, 512), (16, 128)),
-    "full": Budget("full", 5, 800, (128, 256, 512), (16, 32, 64, 128, 256, 512)),
+    "quick": Budget("quick", minutes=0.75, steps=0, widths=(128, 512), lengths=(16, 128)),
+    "full": Budget("full", minutes=5, steps=800, widths=(128, 256, 512), lengths=(16, 32, 64, 128, 256, 512)),
 }
 
 
 @dataclass
 class ExperimentStore:
+    """A view of a study's experiments that holds only those of one recipe, so that a claim cannot mix two."""
+
     folder: Path
-    budget: Budget
+    results: Results
     runtime: Runtime
-    stored: dict[str, Any]  # By experiment: the machine, and a result or an error.
-    save: Callable[[], None]
-    corpus: str
-    talks: bool = False  # Whether the study has had the sample of IWSLT14, now or earlier.
-    gpu: bool = False  # Whether the study has had one, now or earlier.
+    recipe: Recipe
     running: bool = False  # Otherwise it only looks results up.
-    used: list[str] = field(default_factory=list)
-    tried: set[str] = field(default_factory=set)
+    asked: set[str] = field(default_factory=set)  # The key of every experiment that has been asked for.
+    tried: set[str] = field(default_factory=set)  # By this command, which does not try a failed experiment twice.
+
+    @property
+    def budget(self) -> Budget:
+        return BUDGETS[self.results["budget"]]
+
+    @property
+    def corpus(self) -> str:
+        return str(self.results["corpus"])
+
+    @property
+    def entries(self) -> dict[str, dict[str, Any]]:
+        """By key: the machine, the recipe, and a result or an error."""
+        return self.results["experiments"]
+
+    @property
+    def has_talks(self) -> bool:
+        """Whether the study has had the sample of IWSLT14, now or earlier."""
+        return bool(self.results["talks"])
+
+    @property
+    def has_gpu(self) -> bool:
+        """Whether the study has had one, now or earlier."""
+        return bool(self.results["gpu"])
+
+    @property
+    def missing(self) -> set[str]:
+        """The experiments that were asked for, and have failed or not run."""
+        return {key for key in self.asked if "result" not in self.entries.get(key, {})}
 
     def on(self, device: str) -> "ExperimentStore":
-        """For an experiment about the CPU or a GPU. One whose device is not here is only looked up."""
+        """For an experiment about the "cpu" or about "cuda". One whose device is not here is only looked up."""
         if self.runtime.device.startswith("cuda") == (device == "cuda"):
             return self
-        return replace(self, runtime=Runtime(self.runtime.threads, "cpu"), running=self.running and device == "cpu")
+        return replace(
+            self,
+            runtime=replace(self.runtime, device="cpu", precision="auto"),
+            running=self.running and device == "cpu",
+        )
 
-    def measure(self, experiment: Callable[..., Mapping[str, Any]], **asked: Any) -> Result:
-        """Empty if the experiment failed or has not been run. A failed one is tried again by the next command."""
-        name = " ".join([experiment.__name__, *(f"{key}={value}" for key, value in sorted(asked.items()))])
-        self.used.append(name)
-        orphan = any(str(value) in ("", "nan") for value in asked.values())  # What it follows from gave no result.
-        if self.running and not orphan and name not in self.tried and "result" not in self.stored.get(name, {}):
-            self.tried.add(name)
-            log.info("\nExperiment: %s", name)
-            entry = {"machine": f"{machine()}; {Backend.start(self.runtime, training=True)}"}
-            bench = experiments.Bench(self.folder, re.sub(r"[^\w.]+", "-", name), self.runtime)
-            try:
-                self.stored[name] = entry | {"result": experiment(bench, **asked)}
-            except Exception as error:  # Whatever stopped this one, the others go on.
-                cause = str(error) if isinstance(error, HeedfulError) else f"{type(error).__name__}: {error}"
-                log.warning("It failed: %s", cause)
-                self.stored[name] = entry | {"error": cause}
-            self.save()
-        return Result(self.stored.get(name, {}).get("result", {}))
+    def measure(self, experiment: Experiment, **arguments: Any) -> Result:
+        """The stored result, after running the experiment if need be. It is empty if there is none."""
+        name = experiment_name(experiment.__name__, arguments)
+        key = self._key(name)
+        self.asked.add(key)
+        # An argument is empty or NaN if the experiment that should have given it has no result.
+        possible = all(str(value) not in ("", "nan") for value in arguments.values())
+        if self.running and possible and key not in self.tried and key in self.missing:
+            self._run(experiment, arguments, name, key)
+        return Result(self.entries.get(key, {}).get("result", {}))
 
-    def translator(self, **recipe: Any) -> Scores:
-        return Scores([self.measure(experiments.translator, **{"corpus": self.corpus, "seed": 1} | recipe)])
+    def translator(self, **options: Any) -> Runs:
+        """One run of `experiments.translator`: by default on the study's corpus, with seed 1."""
+        return Runs([self.measure(experiments.translator, **{"corpus": self.corpus, "seed": 1} | options)])
 
-    def can_show(self, **recipe: Any) -> bool:
-        """Whether this translator can be trained now, or has been tried before."""
-        looking = replace(self, running=False, used=[])
-        looking.translator(**recipe)
-        return self.running or looking.used[0] in self.stored
+    def has_tried(self, **options: Any) -> bool:
+        """Whether this translator has a stored result or error."""
+        looking = replace(self, running=False, asked=set())
+        looking.translator(**options)
+        return looking.asked <= self.entries.keys()
 
-    def three_seeds(self, **recipe: Any) -> Scores:
-        return Scores([self.translator(**recipe, seed=seed).seeds[0] for seed in (1, 2, 3)])
+    def three_seeds(self, **options: Any) -> Runs:
+        return Runs([self.translator(**options, seed=seed).seeds[0] for seed in (1, 2, 3)])
 
-    def compare(
-        self, recipes: Mapping[str, Mapping[str, Any]], bound: float = 0.0, unjudged: str = "", **shared: Any
-    ) -> dict[str, Scores]:
-        """Each recipe is held against the first. In a full study, those whose verdict is close get three seeds."""
-        single = {name: self.translator(**shared | dict(recipe)) for name, recipe in recipes.items()}
-        first, *others = (name for name in recipes if name != unjudged)
-        close = [name for name in others if abs(single[first].mean - single[name].mean - bound) < _CLOSE]
-        again = [first, *close] if close and self.budget.full else []
-        return single | {name: self.three_seeds(**shared | dict(recipes[name])) for name in again}
+    def variants(
+        self, changes: Mapping[str, Mapping[str, Any]], bound: float = 0.0, unchecked: str = "", **shared: Any
+    ) -> dict[str, Runs]:
+        """A translator for each named set of changes, to be held against the first.
+
+        In a full study, a variant gets three seeds if the first's lead over it is close to `bound`, and then so does
+        the first. The variant named `unchecked` is only shown, and never needs more seeds.
+        """
+        options = {name: shared | dict(each) for name, each in changes.items()}
+        runs = {name: self.translator(**each) for name, each in options.items()}
+        first, *others = (name for name in runs if name != unchecked)
+        leads = {name: runs[first].mean("bleu") - runs[name].mean("bleu") for name in others}
+        close = [name for name, lead in leads.items() if abs(lead - bound) < _CLOSE]
+        if close and self.budget.full:
+            runs |= {name: self.three_seeds(**options[name]) for name in (first, *close)}
+        return runs
 
     def steps(self, count: int) -> int:
         return max(1, round(count * self.budget.scale))
 
     def minutes(self, count: float) -> float:
         return count * self.budget.scale
+
+    def _key(self, name: str) -> str:
+        """Keys name the run folders too, so a later recipe's must differ: it would resume an earlier one's runs."""
+        for key, entry in self.entries.items():
+            if entry.get("name", key) == name and entry["recipe"] == self.recipe.name:
+                return key
+        first_recipe = next(iter(self.results["recipes"]), self.recipe.name)
+        return name if self.recipe.name == first_recipe else f"{name} recipe={self.recipe.name}"
+
+    def _run(self, experiment: Experiment, arguments: dict[str, Any], name: str, key: str) -> None:
+        log.info("\nExperiment: %s", name)
+        self.tried.add(key)
+        self.results["recipes"].setdefault(self.recipe.name, self.recipe.presets)
+        write_results(self.folder, self.results)  # The recipe is on record before a run folder is made with it.
+        backend = Backend.start(self.runtime, training=True)
+        entry: dict[str, Any] = {"machine": f"{machine()}; {backend}", "recipe": self.recipe.name}
+        if name != key:
+            entry["name"] = name
+        workspace = experiments.Workspace(self.folder, re.sub(r"[^\w.]+", "-", key), self.runtime)
+        try:
+            entry["result"] = experiment(workspace, **arguments)
+        except Exception as error:  # Whatever stopped this one, the others go on.
+            entry["error"] = str(error) if isinstance(error, HeedfulError) else f"{type(error).__name__}: {error}"
+            log.warning("It failed: %s", entry["error"])
+        self.entries[key] = entry
+        write_results(self.folder, self.results)

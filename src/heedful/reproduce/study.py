@@ -1,12 +1,9 @@
-"""`heedful reproduce`: choose the data, gather the evidence for each claim, and write the report."""
+"""A whole study: choose the data, run each claim's experiments, judge the claims, and write the report."""
 
-import json
+import hashlib
 import os
-import tomllib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -15,129 +12,126 @@ from heedful.config import Runtime
 from heedful.data.datasets.download import CorpusUnavailable, supplied
 from heedful.data.reading import read_corpus
 from heedful.errors import HeedfulError, log, one_of
-from heedful.reproduce import ablations, claims, experiments
+from heedful.reproduce import experiments
+from heedful.reproduce.claims import CLAIMS, Claim, InQuickStudy
+from heedful.reproduce.claims.shared_runs import main_run
 from heedful.reproduce.evidence import Evidence
+from heedful.reproduce.recipes import Recipe
 from heedful.reproduce.report import write_reports
+from heedful.reproduce.results import Results, read_results, write_results
 from heedful.reproduce.store import BUDGETS, ExperimentStore
-from heedful.runs.folder import BUNDLED
-from heedful.runs.safe_writes import holds_nothing, locked, write_whole
-from heedful.views.charts import picture
-
-Gatherer = Callable[[ExperimentStore, Evidence], None]
-FORMAT = "heedful reproduce 1"
-_QUICK: dict[str, Gatherer] = {
-    "bleu": claims.bleu,
-    "loss": claims.loss,
-    "architectures": claims.architectures,
-    "speed": claims.training_speed,
-    "head-roles": claims.head_roles,
-}
-_FULL = _QUICK | {
-    "head-count": ablations.head_count,
-    "positions": ablations.positions,
-    "recipe": ablations.recipe,
-    "gap": ablations.gap,
-    "base-model": ablations.base_model,
-    "transformer-xl": ablations.transformer_xl,
-    "pretraining": ablations.pretraining,
-}
+from heedful.reproduce.verdicts import judge, stored_runs
+from heedful.runs.folder import BUNDLED, Run
+from heedful.runs.safe_writes import locked
 
 
-def reproduce(folder: Path, budget: str, only: Sequence[str], runtime: Runtime, redraw: bool = False) -> dict[str, Any]:
-    """The results as they are stored. With `redraw`, the stored study's own setting holds, and nothing runs."""
-    budget, only = one_of("--budget", budget, BUDGETS), [name.lower() for name in only]
-    for name in set(only) - set(_claims(budget)):
-        mend = "It needs --budget full" if name in _FULL else f"Choose from: {', '.join(_claims(budget))}"
-        raise HeedfulError(f"--only cannot be {name!r}. {mend}.")
+def reproduce(folder: Path, budget: str, only: Sequence[str], runtime: Runtime, redraw: bool = False) -> Results:
+    """Start or resume the study in `folder`, and return what its results.json now holds.
+
+    `only` names the claims whose experiments may run. With `redraw` nothing runs, and the study keeps its own budget.
+    """
+    budget = one_of("--budget", budget, BUDGETS)
+    chosen = _chosen_claims(budget, only)
     if os.environ.get("WORLD_SIZE", "1") != "1":
         raise HeedfulError("A study runs in one process. Start it without torchrun.")
+    if runtime.parts:
+        raise HeedfulError("A study tests the paper's own model. Leave out --part, or train with it and use `compare`.")
     backend = Backend.start(runtime, training=True)  # Chosen once, so that rivals get the same precision.
     runtime = replace(runtime, device=str(backend.device), precision="bf16" if backend.bf16 else "fp32")
-    if not _stored(folder)["experiments"] and redraw:  # Someone else's folder is refused before it is written to.
+    earlier = read_results(folder)  # Someone else's folder is refused before the lock is written into it.
+    if redraw and not earlier["experiments"]:
         raise HeedfulError(f"{folder} holds no results to redraw. Leave out --redraw.")
     with locked(folder):
-        results = _stored(folder)
+        results = read_results(folder)
         if not redraw:
-            gpu = results.get("gpu") or backend.device.type == "cuda"
-            talks = results.get("talks") or bool(supplied(experiments.TALKS))
-            results |= {"budget": budget, "gpu": gpu, "talks": talks, **_data()}
-        save, gatherers = partial(_save, folder, results), _claims(results["budget"])
-        save()
-        setting = {key: results[key] for key in ("corpus", "talks", "gpu")}
-        store = ExperimentStore(folder, BUDGETS[results["budget"]], runtime, results["experiments"], save, **setting)
-        store.running = not redraw
-        results["bundled"] = {"translations": [], "pictures": []} | store.measure(experiments.showing, run=BUNDLED)
-        for name in [] if redraw else only or gatherers:
-            gatherers[name](store, Evidence())
+            results["budget"] = budget
+            results["gpu"] = results.get("gpu") or backend.device.type == "cuda"
+            results["talks"] = results.get("talks") or bool(supplied(experiments.TALKS))
+            results |= _choose_corpus()
+            write_results(folder, results)
+        store = ExperimentStore(folder, results, runtime, Recipe.installed(), running=not redraw)
+        results["bundled"] = _bundled_examples(store)
+        bundled_failures = store.missing & store.entries.keys()
+        for claim in [] if redraw else chosen:
+            _run_experiments(claim, store)
         # Judged only now, since an experiment that ran for a later claim may bear on an earlier one.
-        store.running = False
-        results["claims"] = [_judged(name, gather, store) for name, gather in gatherers.items()]
-        entries = {name: store.stored[name] for name in sorted(set(store.used) & store.stored.keys())}
-        results["machines"] = sorted({entry["machine"] for entry in entries.values()})
-        results["failed"] = {name: entry["error"] for name, entry in entries.items() if "error" in entry}
-        save()
+        _judge_all(store, bundled_failures)
+        write_results(folder, results)
         write_reports(folder, results)
     return results
 
 
-def _save(folder: Path, results: dict[str, Any]) -> None:
-    # A line for each experiment keeps the file small, and its changes readable.
-    lines = ",\n".join(f"{json.dumps(name)}: {json.dumps(entry)}" for name, entry in results["experiments"].items())
-    rest = json.dumps({key: value for key, value in results.items() if key != "experiments"}, ensure_ascii=False)
-    write_whole(folder / "results.json", f'{rest[:-1]},\n"experiments": {{\n{lines}\n}}}}\n'.encode())
+def _chosen_claims(budget: str, only: Sequence[str]) -> list[Claim]:
+    full = BUDGETS[budget].full
+    possible = [claim for claim in CLAIMS if full or claim.quick != InQuickStudy.LEFT_OUT]
+    if not only:
+        return [claim for claim in possible if full or claim.quick != InQuickStudy.TRIED_ON_REQUEST]
+    chosen = []
+    for name in map(str.lower, only):
+        if named := [claim for claim in possible if name and name in (claim.name, claim.part_of)]:
+            chosen += named
+        elif any(claim.name == name for claim in CLAIMS):
+            raise HeedfulError(f"--only cannot be {name!r}. It needs --budget full.")
+        else:
+            raise HeedfulError(f"--only cannot be {name!r}. Choose from: {', '.join(each.name for each in possible)}.")
+    return chosen
 
 
-def _claims(budget: str) -> dict[str, Gatherer]:
-    return _FULL if BUDGETS[budget].full else _QUICK
-
-
-def _stored(folder: Path) -> dict[str, Any]:
-    path = folder / "results.json"
-    if not path.exists():
-        if not holds_nothing(folder):
-            raise HeedfulError(f"{folder} holds something that is not a report. Choose a new or empty --out.")
-        return {"format": FORMAT, "experiments": {}, "claims": []}
+def _choose_corpus() -> dict[str, str]:
+    """The corpus, and under "data" either its credit or why Multi30k is not to be had."""
     try:
-        results = dict(json.loads(path.read_bytes()))
-        if results["format"] == FORMAT and isinstance(results["experiments"], dict):
-            return results
-    except (ValueError, TypeError, KeyError):
-        pass
-    raise HeedfulError(f"{path} is damaged, or not from this version's `reproduce`. Choose another --out.")
-
-
-def _data() -> dict[str, str]:
-    try:
-        credit, *_ = [read_corpus(f"multi30k:{split}").credit for split in ("train", "val", "test")]
+        splits = [read_corpus(f"multi30k:{split}") for split in ("train", "val", "test")]
     except CorpusUnavailable as error:
         log.warning("Multi30k cannot be had, so this study runs on the made-up corpus `grammar`. %s", error)
         return {"corpus": "grammar", "data": str(error)}
-    return {"corpus": "multi30k", "data": credit}
+    return {"corpus": "multi30k", "data": splits[0].credit}
 
 
-def _judged(name: str, gather: Gatherer, store: ExperimentStore) -> dict[str, Any]:
-    before, evidence = len(store.used), Evidence()
-    gather(store, evidence)
-    used = set(store.used[before:])
-    figures = {f"{name}-{number}.png": charts for number, charts in enumerate(evidence.charts, 1)}
-    missing = sorted({each for each in used if "result" not in store.stored.get(each, {})})
-    if len(missing) == len(used):
-        evidence, figures = Evidence(), {}
-    (store.folder / "figures").mkdir(exist_ok=True)
-    for file, charts in figures.items():
-        write_whole(store.folder / "figures" / file, picture(charts))
-    failed = [f"Failed: `{each}`." for each in missing if each in store.stored]
-    waiting = [f"Not run yet: {len(missing) - len(failed)} experiment(s)."] * (len(missing) > len(failed))
-    if len({store.stored[each]["machine"] for each in used & store.stored.keys()}) > 1:
-        evidence.notes.append("These runs were not all on one machine and setting, so their times may not compare.")
-    return {
-        "name": name,
-        **tomllib.loads((files("heedful.reproduce") / "claims.toml").read_text("utf-8"))[name],
-        "verdict": evidence.verdict,
-        "unfinished": bool(waiting),
-        "synthetic": store.corpus == "grammar" and name != "transformer-xl",
-        "checks": [check.row() for check in evidence.checks],
-        "tables": [table for table in evidence.tables if len(table) > 1],
-        "pictures": [*figures, *evidence.pictures],
-        "notes": [*evidence.notes, *failed, *waiting],
-    }
+def _run_experiments(claim: Claim, store: ExperimentStore) -> None:
+    """A claim that is complete under any recipe is left alone. Any other is completed under the installed one."""
+    stored, _ = stored_runs(claim, store)
+    if not stored.missing:
+        return
+    if stored.recipe.name != store.recipe.name:
+        log.warning(
+            "The claim %s was begun with other presets (%s), and runs with different presets cannot be compared. "
+            "All of its experiments now run with the installed ones. The earlier results stay in results.json.",
+            claim.name,
+            stored.recipe.name,
+        )
+    claim.gather(store, Evidence())
+
+
+def _judge_all(store: ExperimentStore, failures: set[str]) -> None:
+    results = store.results
+    results["claims"] = []
+    used = set(failures)
+    for claim in CLAIMS:
+        verdict, keys = judge(claim, store)
+        results["claims"].append(verdict)
+        used |= keys
+    entries = {key: store.entries[key] for key in sorted(used & store.entries.keys())}
+    results["machines"] = sorted({entry["machine"] for entry in entries.values()})
+    results["failed"] = {key: entry["error"] for key, entry in entries.items() if "error" in entry}
+    bleu_runs, _ = stored_runs(CLAIMS[0], store)
+    results["model"] = main_run(bleu_runs).folder
+
+
+def _bundled_examples(store: ExperimentStore) -> dict[str, Any]:
+    """Translations and pictures from the bundled model, with words that say which release's model that was."""
+    run = Run.named(BUNDLED)
+    weights = b"".join(path.read_bytes() for path in sorted(run.folder.glob("*.safetensors")))
+    installed = hashlib.sha256(weights).hexdigest()[:8]
+
+    def stored_by_weights() -> dict[str, dict[str, Any]]:
+        prefix = f"attention_examples run={BUNDLED} weights="
+        names = {entry.get("name", key): entry for key, entry in store.entries.items() if "result" in entry}
+        return {name.removeprefix(prefix): entry for name, entry in names.items() if name.startswith(prefix)}
+
+    if installed not in stored_by_weights():
+        store.measure(experiments.attention_examples, run=BUNDLED, weights=installed)
+    if not (stored := stored_by_weights()):
+        return {"translations": [], "pictures": [], "weights": "", "model": ""}
+    shown = installed if installed in stored else list(stored)[-1]
+    model = "the model that comes with the package" if shown == installed else "a model that came with another release"
+    return stored[shown]["result"] | {"weights": shown, "model": stored[shown].get("model", model)}

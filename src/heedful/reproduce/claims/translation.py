@@ -1,0 +1,142 @@
+"""How well a Transformer translates: its BLEU and its loss, against other architectures, and at the paper's size."""
+
+from collections import Counter
+from typing import Any
+
+from heedful.config import Config
+from heedful.config.presets import preset_settings
+from heedful.reproduce.claims.shared_runs import AS_GOOD, at_equal_time, at_equal_tokens, main_run
+from heedful.reproduce.evidence import INCONCLUSIVE, MET, NOT_MET, Evidence, Runs
+from heedful.reproduce.experiments import TALKS
+from heedful.reproduce.findings import by_verdict, figures, sentence
+from heedful.reproduce.store import ExperimentStore
+from heedful.views.charts import Chart, Target
+from heedful.views.reports import shown
+
+_GOOD_BLEU = 25
+_LOW_LOSS = 1.0
+_SHAPE = ("model.d_model", "model.d_ff", "model.heads", "model.encoder_layers", "model.decoder_layers")
+
+
+def bleu(store: ExperimentStore, evidence: Evidence) -> None:
+    runs = _presets(store)
+    if store.corpus == "grammar":
+        score = main_run(store).bleu_text()
+        clauses = [f"BLEU is {score} on the made-up grammar, which says nothing of real text, so there is no verdict"]
+    else:
+        checks = {
+            name: evidence.check(f"Test BLEU, {name}", each.bleu.estimate(), "≥", _GOOD_BLEU)
+            for name, each in runs.items()
+        }
+        clauses = by_verdict(
+            checks,
+            met="on Multi30k's captions, BLEU passes 25 with {}",
+            not_met="it stays under 25 with {}",
+            undecided="BLEU is too near 25 to tell with {}",
+        )
+    if store.budget.full and store.has_talks:
+        talks = store.translator(corpus=TALKS, minutes=store.minutes(3))
+        runs["`quick` on a sample of IWSLT14, tokenised"] = talks
+        clauses.append(f"on a sample of TED talks, which are harder, `quick` scores {talks.bleu_text()}")
+    else:
+        evidence.notes.append(f"More models need `--budget full`, and the talks also `{TALKS}` in `$HEEDFUL_DATA`.")
+    evidence.finding = sentence(clauses)
+    evidence.table_of_runs("Model", runs, "chrF", "Updates")
+
+
+def loss(store: ExperimentStore, evidence: Evidence) -> None:
+    runs = _presets(store)
+    copy = store.translator(corpus="copy", minutes=store.minutes(0.4))
+    checks = {
+        name: evidence.check(f"Training NLL, {name}", each.mean("training_nll"), "<", _LOW_LOSS, ".2f")
+        for name, each in runs.items()
+    }
+    checks["the copy task"] = evidence.check(
+        "Smoothed loss, the copy task", copy.mean("training_loss"), "<", _LOW_LOSS, ".2f"
+    )
+    evidence.finding = sentence(
+        by_verdict(
+            checks,
+            met="the loss falls below 1.0 with {}",
+            not_met="the loss is still over 1.0 at the end of {}",
+            undecided="it is too near 1.0 to tell with {}",
+        )
+    )
+    columns = ("Training NLL", "Smoothed loss", "Its floor", "Validation NLL")
+    evidence.table_of_runs("Model", runs | {"the copy task": copy}, *columns)
+    evidence.learning_curves(
+        runs,
+        "The NLL of the training batches. Dropout is on there, so the curves end above the checks, which have it off.",
+        target=Target(_LOW_LOSS, "target"),
+    )
+    evidence.notes.append(f"The copy task's model gets {shown(copy.mean('exact'), '.1%')} of unseen sequences right.")
+
+
+def architectures(store: ExperimentStore, evidence: Evidence) -> None:
+    checks = {}
+    for terms, runs in (("equal time", at_equal_time(store)), ("equal tokens", at_equal_tokens(store))):
+        (_, transformer), *rivals = runs.items()
+        p_values = [""]
+        for name, rival in rivals:
+            lead = transformer.lead_over(rival)
+            checks[f"{name} at {terms}"] = evidence.check(f"BLEU over {name} at {terms}", lead, "≥", AS_GOOD, "+.1f")
+            p_values.append(shown(transformer.bleu.p_value(rival.bleu), ".3f"))
+        columns = ("Validation NLL", "Parameters", "Updates")
+        evidence.table_of_runs(f"At {terms}", runs, *columns, extra={"p": p_values})
+    worst, *_, best = sorted(checks, key=lambda label: checks[label].measured.value)
+    leads = {label: check.row()["measured"] for label, check in checks.items()}
+    verdicts = Counter(check.verdict for check in checks.values())
+    evidence.finding = (
+        f"The Transformer's lead runs from {leads[worst]} BLEU ({worst}) to {leads[best]} ({best}); it is no more than "
+        f"1 BLEU behind in {verdicts[MET]} of {len(checks)} comparisons, further behind in {verdicts[NOT_MET]}, and "
+        f"too near that line to tell in {verdicts[INCONCLUSIVE]}."
+    )
+    caption = "The NLL of the training batches in the runs at equal time. Lower is better."
+    evidence.learning_curves(at_equal_time(store), caption, by_time=True)
+
+
+def base_model(store: ExperimentStore, evidence: Evidence) -> None:
+    how, run = _base_model_run(store)
+    learns = evidence.check(
+        "Validation NLL, against piece frequencies", run.mean("dev_nll"), "<", run.mean("frequency_nll"), ".2f"
+    )
+    updates = shown(run.mean("steps"), ",.0f")
+    clauses = [f"after {updates} updates {how}, validation NLL is {figures(learns)}"]
+    if store.corpus != "grammar":
+        translates = evidence.check("Test BLEU", run.bleu.estimate(), "≥", _GOOD_BLEU)
+        outcome = {MET: "passes", NOT_MET: "is short of", INCONCLUSIVE: "cannot be told from"}[translates.verdict]
+        clauses.append(f"its BLEU ({figures(translates)}) {outcome} 25")
+    share = run.mean("tokens") / (100_000 * 25_000)
+    clauses.append(f"the run saw {shown(share, '.2%')} as many tokens as the paper's")
+    evidence.finding = sentence(clauses)
+    evidence.table_of_runs("Trained", {how: run}, "Parameters", "Seconds", "Updates")
+    [result] = run.seeds
+    lines = {
+        "training, with dropout": result.series("curve_by_update"),
+        "validation": result.series("dev_curve_by_update"),
+    }
+    chart = Chart("updates", "NLL, nats a token", lines, target=Target(result["frequency_nll"], "piece frequencies"))
+    evidence.figure(chart, "The dashed line is the NLL of guessing every piece by its frequency in the training set.")
+
+
+def _base_model_run(store: ExperimentStore) -> tuple[str, Runs]:
+    """The best that this study's machines can do for the paper's base model, and a few words on how it was trained."""
+    paper: dict[str, Any] = {"preset": "paper", "train.validations": 10}
+    to_the_end = paper | {"steps": store.steps(100_000), "train.micro_batch_tokens": 25_000}
+    gpu = store.on("cuda")
+    if gpu.running or gpu.has_tried(**to_the_end):
+        return "on a GPU with the paper's recipe", gpu.translator(**to_the_end)
+    # Release 1 ran this one. An hour ends inside the paper's warm-up, so new studies use the fast recipe instead.
+    for_an_hour = paper | {"minutes": store.minutes(60), "train.batch_tokens": 1_000}
+    if store.has_tried(**for_an_hour):
+        return "on a CPU with the paper's recipe in 1,000-token batches", store.translator(**for_an_hour)
+    settings = Config.from_settings(preset_settings("paper")).settings()
+    options = {key: settings[key] for key in _SHAPE} | {"minutes": store.minutes(60), "train.validations": 10}
+    return "on a CPU with the `quick` recipe", store.translator(**options)
+
+
+def _presets(store: ExperimentStore) -> dict[str, Runs]:
+    runs = {f"`quick` for {60 * store.budget.minutes:g} s": main_run(store)}
+    if store.budget.full:
+        runs["`paper-small`"] = store.translator(preset="paper-small", steps=store.steps(8_000))
+    return runs

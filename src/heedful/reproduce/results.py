@@ -1,0 +1,72 @@
+"""results.json: everything that a study has measured. `docs/reproduction.md` describes its entries."""
+
+import json
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from heedful.config.settings import with_current_keys
+from heedful.errors import HeedfulError
+from heedful.runs.folder import BUNDLED
+from heedful.runs.safe_writes import holds_nothing, write_whole
+
+Results = dict[str, Any]
+
+FORMAT = "heedful reproduce 2"
+_FILE = "results.json"
+_FORMAT_OF_RELEASE_1 = "heedful reproduce 1"
+_RECIPE_OF_RELEASE_1 = "release-1"
+_BUNDLED_WEIGHTS_OF_RELEASE_1 = "185124d7"  # The start of the file's SHA-256.
+
+
+def read_results(folder: Path) -> Results:
+    """The study in a folder, or an empty one if the folder is new. Someone else's folder is refused."""
+    path = folder / _FILE
+    if not path.exists():
+        if not holds_nothing(folder):
+            raise HeedfulError(f"{folder} holds something that is not a report. Choose a new or empty --out.")
+        return {"format": FORMAT, "claims": [], "recipes": {}, "experiments": {}}
+    try:
+        results = dict(json.loads(path.read_bytes()))
+        if results["format"] == _FORMAT_OF_RELEASE_1:
+            results = _from_release_1(results)
+        if results["format"] == FORMAT and all(map(_is_entry, results["experiments"].values())):
+            return results | {"recipes": dict(results["recipes"])}
+    except (ValueError, TypeError, KeyError, AttributeError):
+        pass
+    raise HeedfulError(f"{path} is damaged, or is not a study that this Heedful can read. Choose another --out.")
+
+
+def write_results(folder: Path, results: Results) -> None:
+    """A line for each experiment keeps the file small, and lets a user delete one to have it run again."""
+    lines = ",\n".join(f"{json.dumps(key)}: {json.dumps(entry)}" for key, entry in results["experiments"].items())
+    rest = json.dumps({key: value for key, value in results.items() if key != "experiments"}, ensure_ascii=False)
+    text = f'{rest.removesuffix("}")},\n"experiments": {{\n{lines}\n}}}}\n'
+    write_whole(folder / _FILE, text.encode())
+
+
+def experiment_name(kind: str, arguments: dict[str, Any]) -> str:
+    """Such as `translator corpus=multi30k seed=1 steps=800`."""
+    return " ".join([kind, *(f"{key}={value}" for key, value in sorted(arguments.items()))])
+
+
+def _is_entry(entry: dict[str, Any]) -> bool:
+    return {"machine", "recipe"} <= entry.keys() and isinstance(entry.get("result", {}), dict)
+
+
+def _from_release_1(results: Results) -> Results:
+    """Its keys and figures stay as they are. Each entry gains its recipe, and its present name if that differs."""
+    for key, entry in results["experiments"].items():
+        kind, *words = key.split(" ")
+        arguments = with_current_keys(dict(word.split("=", 1) for word in words))
+        if kind == "showing":
+            kind = "attention_examples"
+        if arguments.get("run") == BUNDLED:
+            arguments["weights"] = _BUNDLED_WEIGHTS_OF_RELEASE_1
+            entry["model"] = "the model that came with release 1, which was trained on Multi30k"
+        entry["recipe"] = _RECIPE_OF_RELEASE_1
+        if (name := experiment_name(kind, arguments)) != key:
+            entry["name"] = name
+    presets = json.loads((files(__package__) / "release_1_presets.json").read_bytes())
+    presets = {name: with_current_keys(settings) for name, settings in presets.items()}
+    return results | {"format": FORMAT, "recipes": {_RECIPE_OF_RELEASE_1: presets}}

@@ -1,0 +1,93 @@
+"""The study that release 1 stored, and the published one that was drawn from it."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from benchmarks import readme
+from heedful.config import Runtime
+from heedful.reproduce import experiments
+from heedful.reproduce.study import reproduce
+
+RUNTIME = Runtime(1, "cpu", "fp32")
+RELEASE_1 = Path(__file__).with_name("release_1")
+ORIGINAL = json.loads((RELEASE_1 / "results.json").read_bytes())
+
+
+@pytest.fixture(scope="module", autouse=True)
+def no_charts():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("heedful.reproduce.verdicts.picture", lambda charts: b"")
+        yield
+
+
+@pytest.fixture(scope="module")
+def redrawn(tmp_path_factory):
+    folder = shutil.copytree(RELEASE_1, tmp_path_factory.mktemp("old") / "study")
+    return reproduce(folder, "quick", [], RUNTIME, redraw=True)
+
+
+def by_name(results):
+    return {claim["name"]: claim for claim in results["claims"]}
+
+
+def test_every_experiment_of_release_1_is_kept_and_found(redrawn):
+    for key, entry in ORIGINAL["experiments"].items():
+        assert entry.items() <= redrawn["experiments"][key].items()
+    assert {(claim["unfinished"], claim["recipe"]) for claim in redrawn["claims"]} == {(False, "release-1")}
+    assert redrawn["recipes"]["release-1"]["quick, transformer"]["train.learning_rate"] == 0.01
+
+
+def test_every_check_of_release_1_has_the_same_figures_and_verdict(redrawn):
+    def rows(results):
+        checks = [check for claim in results["claims"] for check in claim["checks"]]
+        return {tuple(value.replace(" and length 16", "") for value in check.values()) for check in checks}
+
+    assert len(rows(ORIGINAL)) == 37
+    assert rows(ORIGINAL) <= rows(redrawn)
+
+
+def test_only_claims_that_were_split_or_gained_a_check_have_another_verdict(redrawn):
+    now = by_name(redrawn)
+    changed = {
+        name: now[name]["verdict"] for name, old in by_name(ORIGINAL).items() if now[name]["verdict"] != old["verdict"]
+    }
+    assert changed == {"head-roles": "met", "base-model": "not met"}
+
+
+def test_a_table_of_speeds_gives_the_ratios_of_its_checks(redrawn):
+    for name in ("speed", "speed-fused"):
+        claim = by_name(redrawn)[name]
+        for check, row in zip(claim["checks"][1:], claim["tables"][0][1:], strict=True):
+            ours, theirs = (int(cell.replace(",", "")) for cell in row[1:3])
+            assert f"{ours / theirs:.2f}" == row[-1] == check["measured"]
+            assert re.findall(r"(?:width|length) \d+", check["check"]) == row[0].split(", ")
+    assert "holds from 64 pieces on" in by_name(redrawn)["speed"]["finding"]
+
+
+def test_resuming_it_trains_nothing_and_another_bundled_model_is_measured_anew(redrawn, tmp_path, monkeypatch):
+    def attention_examples(workspace, run, weights):
+        return {"translations": [["New.", "Neu."]], "pictures": []}
+
+    assert "release 1" in redrawn["bundled"]["model"]
+    folder = shutil.copytree(RELEASE_1, tmp_path / "study")
+    monkeypatch.setattr("heedful.reproduce.results._BUNDLED_WEIGHTS_OF_RELEASE_1", "00000000")
+    monkeypatch.setattr("heedful.reproduce.study._choose_corpus", lambda: {})
+    monkeypatch.setattr(experiments, "attention_examples", attention_examples)
+    monkeypatch.setattr(experiments.api, "train", lambda *_, **__: pytest.fail("a model was trained again"))
+    resumed = reproduce(folder, "full", [], RUNTIME)
+    assert resumed["bundled"]["translations"] == [["New.", "Neu."]]
+    assert len(resumed["experiments"]) == len(ORIGINAL["experiments"]) + 1
+    assert resumed["claims"] == redrawn["claims"]
+
+
+def test_the_published_report_and_the_packages_copy_follow_from_the_stored_results(tmp_path):
+    published = readme.ROOT / "docs/report"
+    shutil.copy(published / "results.json", tmp_path)
+    reproduce(tmp_path, "full", [], RUNTIME, redraw=True)
+    mend = "Run heedful reproduce --redraw --out docs/report, and then python -m benchmarks.readme"
+    assert (tmp_path / "report.md").read_text("utf-8") == (published / "report.md").read_text("utf-8"), mend
+    assert readme.PUBLISHED.read_text("utf-8") == readme.published(), mend
