@@ -45,8 +45,8 @@ def edit(path, **changes):
 
 
 def test_a_newer_format_is_refused(finished):
-    edit(finished / "run.json", format=2)
-    with pytest.raises(HeedfulError, match=r"format 2, from a newer Heedful.*Upgrade"):
+    edit(finished / "run.json", format=3)
+    with pytest.raises(HeedfulError, match=r"format 3, from a newer Heedful.*Upgrade"):
         heedful.load(finished)
 
 

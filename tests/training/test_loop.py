@@ -98,7 +98,7 @@ def test_a_crash_resumes_from_the_checkpoint_and_cuts_the_metrics_back(train, mo
         at_pass(patch, crash)
         train("crashed", NOISY, steps=40)
     run = Run(tmp_path / "crashed")
-    assert (run.checkpoint().progress["step"], run.metrics()[-1]["step"] // 10) == (13, 3)
+    assert (run.checkpoint().progress.step, run.metrics()[-1]["step"] // 10) == (13, 3)
     with (run.folder / "metrics.jsonl").open("a") as file:
         file.write('{"step": 3')
     torch.testing.assert_close(train("crashed", NOISY, steps=40), train("whole", NOISY, steps=40), rtol=0, atol=0)
@@ -113,7 +113,7 @@ def test_a_full_disk_leaves_the_last_checkpoint_usable(train, monkeypatch, tmp_p
         patch.setattr(loop, "SECONDS_BETWEEN_CHECKPOINTS", 0)
         at_pass(patch, lambda number, loss: patch.setattr("os.fsync", full) or loss if number == 6 else loss)
         train("full")
-    assert Run(tmp_path / "full").checkpoint().progress["step"] == 5
+    assert Run(tmp_path / "full").checkpoint().progress.step == 5
     assert not list((tmp_path / "full").glob("*partial"))
     torch.testing.assert_close(train("full"), train("whole"), rtol=0, atol=0)
 

@@ -61,7 +61,7 @@ def test_an_early_stop_and_a_killed_rank_both_end_the_job_and_it_resumes(train, 
     ranks = started_ranks(words, run, step=10)
     ranks[0].send_signal(signal.SIGTERM)
     assert [rank.communicate(timeout=60) and rank.returncode for rank in ranks] == [130, 130]
-    stopped_at = run.checkpoint().progress["step"]
+    stopped_at = run.checkpoint().progress.step
 
     ranks = started_ranks(words, run, step=stopped_at + 10)
     ranks[1].kill()

@@ -1,7 +1,9 @@
 """Training from Python, and the entry points that the training commands call."""
 
-import json
+import os
 from collections.abc import Mapping
+from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,14 +17,26 @@ from heedful.data.corpus import Corpus
 from heedful.data.in_memory import Corpora
 from heedful.data.mixing import Weights
 from heedful.data.reading import read_training_data
-from heedful.errors import HeedfulError, log
+from heedful.errors import HeedfulError, check_type, log
 from heedful.inference.translator import Translator
+from heedful.models.parts import check_parts
+from heedful.runs.description import Description
 from heedful.runs.folder import BUNDLED, Run
-from heedful.runs.loaded import LoadedModel
+from heedful.runs.loaded import LoadedModel, with_parts_of
 from heedful.runs.safe_writes import write_whole
+from heedful.training.resuming import Request, stored_recipe
 
 if TYPE_CHECKING:
     from heedful.training.task import TaskData
+
+_FOR_TRANSLATORS = (
+    "model.arch",
+    "train.bpe_dropout",
+    "train.r_drop",
+    "train.copy_rate",
+    "train.casual_rate",
+    "train.best_by",
+)
 
 
 def train(
@@ -40,85 +54,214 @@ def train(
     init: str | Path | None = None,
     config: str | Path | None = None,
     settings: Mapping[str, object] | None = None,
+    patience: int | None = None,
+    snapshots: int | None = None,
+    extend: bool = False,
+    tensorboard: bool = False,
     encoding: str | None = None,
     threads: int | None = None,
     device: str = "auto",
     precision: str = "auto",
     parts: Mapping[str, type[nn.Module]] | None = None,
 ) -> Model | None:
-    """Train, or resume, as `heedful train` does. Under torchrun only the first rank gets the model back."""
+    """Train a translator, as `heedful train` does. The same call resumes a stopped run, and loads a finished one.
+
+        model = heedful.train("multi30k", out="runs/m30k", minutes=2)
+        model.translate("A dog runs.")
+
+    Args:
+        corpus: A name such as "multi30k", a file, a prefix of two files, or (source, target) pairs; or a list of these.
+        out: The run folder. It must be new, empty, or hold this same run.
+        dev: One validation set or several. By default a named corpus brings its own, and any other holds pairs out.
+        weights: Each corpus's share of the pairs that are trained on.
+        pair: The source and target language, such as "en-de".
+        preset: The recipe to start from: "quick", "best", "paper-small" or "paper".
+        arch: "transformer", "lstm" or "convs2s".
+        minutes: The budget in wall-clock time.
+        steps: Or the budget in updates. Then a seed gives the same weights every time.
+        seed: For the starting weights, the batches and dropout.
+        init: A translator or pretrained encoder whose weights and vocabulary to start from.
+        config: A TOML file of settings, laid over the preset.
+        settings: Settings laid over those, such as {"model.heads": 8}.
+        patience: Stop after this many validations in a row that do not beat the best.
+        snapshots: Keep this many sets of weights, denser early on. `heedful.load("RUN:STEP")` opens one.
+        extend: Train a finished run for `steps` or `minutes` more.
+        tensorboard: Also log curves, sample translations and attention pictures to RUN/tensorboard.
+        encoding: Of the corpus's files, if it is not UTF-8.
+        threads: How many CPU threads to use. By default, all cores.
+        device: "auto", "cpu", "cuda", "cuda:N" or "mps".
+        precision: "auto", "fp32" or "bf16".
+        parts: Your own classes by their places, such as {"self_attention": Windowed}.
+
+    Returns:
+        The model with its final weights; `heedful.load("RUN:best")` has the best by validation. Under torchrun, a rank
+        that does not see the finished run gets None.
+
+    Raises:
+        HeedfulError: For a mistake in the arguments or the data, or if `out` holds something else.
+        KeyboardInterrupt: After Ctrl-C, once the run is saved.
+    """
     from heedful.training.translation import ParallelText, resolve_config
 
-    changes = asked_changes(config, settings, minutes, steps, seed) | ({} if arch is None else {"model.arch": arch})
+    check_type("pair", pair, str | None, 'two languages, such as "en-de"')
+    check_type("preset", preset, str, 'a preset\'s name, such as "quick"')
+    check_type("init", init, str | os.PathLike | None, 'a run folder or "bundled"')
+    check_type("config", config, str | os.PathLike | None, "the path of a TOML file")
+    check_type("settings", settings, Mapping | None, 'a dictionary, such as {"model.heads": 8}')
+    check_type("encoding", encoding, str | None, 'an encoding\'s name, such as "latin-1"')
+    check_type("extend", extend, bool, "True or False")
+    check_type("tensorboard", tensorboard, bool, "True or False")
     runtime = Runtime(threads, device, precision, parts)
-    start = None if init is None else LoadedModel.load(init, Runtime(device="cpu"))
-    recipe = resolve_config(preset, changes, start)
+    check_parts(parts)
+    run = _run_for(out)
+    changes = asked_changes(config, settings, minutes, steps, seed, patience, snapshots)
+    if arch is not None:
+        changes["model.arch"] = arch
+    request = Request(preset, changes, extend)
+
+    recipe = stored_recipe(run, request)
+    stored = run.description() if recipe and run.has_weights else None
+    if stored and _has_outlived_its_init(stored, init, extend):
+        start = None
+        init_inputs = {key: value for key, value in stored.inputs.items() if key.startswith("init")}
+        pair = pair or "-".join(stored.pair)
+    else:
+        start = None if init is None else LoadedModel.load(init, with_parts_of(init, replace(runtime, device="cpu")))
+        init_inputs = {"init": BUNDLED} if init == BUNDLED else {}
+    recipe = recipe or resolve_config(preset, changes, start)
     if pair is None and start and start.description.kind == "translation":
         pair = "-".join(start.description.pair)
+    if parts and recipe.model.arch != "transformer":
+        raise HeedfulError(f"Only a Transformer's parts can be replaced, and this model is {recipe.model.arch}.")
+
     data = read_training_data(corpus, dev=dev, weights=weights, pair=pair, encoding=encoding)
     if data.train.credit:
         log.info("Data: %s.", data.train.credit)
-    run, task = _run_job(ParallelText(data, start), recipe, preset, changes, out, runtime)
+    task = _run_job(ParallelText(data, start), recipe, request, run, runtime, tensorboard, init_inputs)
     if not run.finished:
         return None
     translator = Translator.load(run.folder, runtime)
     if task:
         _leave_samples(run, translator, task.dev)
+        _say_if_the_best_is_not_the_last(run)
     return Model(translator)
 
 
 def pretrain(
-    files: list[Path], out: str | Path, preset: str, changes: Changes, encoding: str | None, runtime: Runtime
+    files: list[Path],
+    out: str | Path,
+    preset: str,
+    changes: Changes,
+    encoding: str | None,
+    runtime: Runtime,
+    extend: bool = False,
+    tensorboard: bool = False,
 ) -> None:
     """Internal: `heedful pretrain`."""
     from heedful.training.pretraining import Pretraining
 
-    recipe = _fixed(preset_settings(preset) | PRETRAINING, changes, "model.decoder_layers", "pretraining")
-    _run_job(Pretraining.read(files, encoding), recipe, preset, changes, out, runtime)
+    _refuse_translators_settings(changes, "model.decoder_layers", "pretraining")
+    run = _run_for(out)
+    request = Request(preset, changes, extend)
+    recipe = stored_recipe(run, request) or override(preset_settings(preset) | PRETRAINING, changes)
+    if _run_job(Pretraining.read(files, encoding), recipe, request, run, runtime, tensorboard):
+        _say_if_the_best_is_not_the_last(run)
 
 
 def train_language_model(
-    file: Path, out: str | Path, dev: Path | None, changes: Changes, encoding: str | None, runtime: Runtime
+    file: Path,
+    out: str | Path,
+    dev: Path | None,
+    changes: Changes,
+    encoding: str | None,
+    runtime: Runtime,
+    extend: bool = False,
+    tensorboard: bool = False,
 ) -> None:
     """Internal: `heedful lm train`."""
     from heedful.training.language import RunningText
 
-    recipe = _fixed(LANGUAGE_MODEL, changes, "model.encoder_layers", "a language model")
+    _refuse_translators_settings(changes, "model.encoder_layers", "a language model")
+    if runtime.parts:
+        raise HeedfulError("--part replaces parts of the Transformer, and a language model is a Transformer-XL.")
+    run = _run_for(out)
+    request = Request("lm", changes, extend)
+    recipe = stored_recipe(run, request) or override(LANGUAGE_MODEL, changes)
     if not recipe.model.decoder_layers:
         raise HeedfulError("model.decoder_layers must be at least 1.")
-    _run_job(RunningText.read(file, dev, encoding), recipe, "lm", changes, out, runtime)
+    if _run_job(RunningText.read(file, dev, encoding), recipe, request, run, runtime, tensorboard):
+        _say_if_the_best_is_not_the_last(run)
 
 
-def _fixed(base: Changes, changes: Changes, absent_stack: str, job: str) -> Config:
-    for_translators = ("model.arch", "train.bpe_dropout", "train.r_drop", "train.copy_rate", "train.casual_rate")
+def _run_for(out: str | Path) -> Run:
+    check_type("out", out, str | os.PathLike, "a folder's name")
+    if out == BUNDLED:
+        raise HeedfulError(f"'{BUNDLED}' names the model inside the package. Choose another --out, or ./{BUNDLED}.")
+    return Run.at(out)
+
+
+def _has_outlived_its_init(stored: Description, init: str | Path | None, extend: bool) -> bool:
+    """Whether a run goes on without a look at the model that it began from.
+
+    It has its own weights and vocabulary by now, and the bundled model may since have been replaced by another.
+    """
+    if init is None:
+        return extend
+    return init == BUNDLED and stored.inputs.get("init") == BUNDLED
+
+
+def _refuse_translators_settings(changes: Changes, absent_stack: str, job: str) -> None:
     for key in changes:
-        if key in (*for_translators, absent_stack) or key.startswith("search."):
+        if key in (*_FOR_TRANSLATORS, absent_stack) or key.startswith("search."):
             raise HeedfulError(f"{key} has no effect on {job}. Leave it out.")
-    return override(base, changes)
 
 
 def _run_job(
-    task_data: "TaskData", recipe: Config, preset: str, changes: Changes, out: str | Path, runtime: Runtime
-) -> tuple[Run, Any]:
+    task_data: "TaskData",
+    recipe: Config,
+    request: Request,
+    run: Run,
+    runtime: Runtime,
+    tensorboard: bool,
+    init_inputs: dict[str, str] | None = None,
+) -> Any:
+    """Train, and draw the learning curve. Gives the task, or None if there was nothing to do or another rank leads."""
+    from heedful.api.tensorboard import TensorBoard
     from heedful.training.job import Job
 
-    if out == BUNDLED:
-        raise HeedfulError(f"'{BUNDLED}' names the model inside the package. Choose another --out, or ./{BUNDLED}.")
-    run = Run.named(out)
-    request = json.dumps([preset.lower(), {key: str(value) for key, value in changes.items()}], sort_keys=True)
-    if task := Job(task_data, recipe, request, run, Backend.start(runtime, training=True)).train():
+    backend = Backend.start(runtime, training=True)
+    with TensorBoard(run) if tensorboard else nullcontext() as monitor:
+        task = Job(task_data, recipe, request, run, backend, runtime.parts, init_inputs or {}, monitor).train()
+    if task:
         from heedful.views.charts import learning_charts, picture
 
         write_whole(run.curve, picture(learning_charts(run.metrics())))
         log.info("Saved %s, with its learning curve in %s.", run.folder, run.curve)
-    return run, task
+    return task
 
 
 def _leave_samples(run: Run, translator: Translator, dev: Corpus) -> None:
-    shown = dev.select(sorted(range(len(dev)), key=lambda index: len(dev.sources[index]) > 200)[:3])
+    from heedful.training.translation import sample_pairs
+
+    shown = sample_pairs(dev)
     rows = zip(shown.sources, translator.translate(shown.sources), shown.targets, strict=True)
     samples = "\n".join(
         f"source     {source}\nmodel      {ours}\nreference  {target}\n" for source, ours, target in rows
     )
     write_whole(run.samples, samples.encode())
     log.info("\n%s", samples)
+
+
+def _say_if_the_best_is_not_the_last(run: Run) -> None:
+    from heedful.training.display import validation_scores
+
+    best = run.best()
+    last = run.metrics()[-1]
+    if best and best.step != last["step"]:
+        log.warning(
+            "The best weights are those of step %d (%s), not the last (%s). Use them with --model %s:best",
+            best.step,
+            ", ".join(validation_scores(best.scores)),
+            ", ".join(validation_scores(last)),
+            run.folder,
+        )

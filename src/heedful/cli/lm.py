@@ -21,12 +21,14 @@ def train(
     file: Text,
     out: options.Out,
     dev: Annotated[Path | None, Option(metavar="TEXTFILE", help="To validate on.", show_default="last tenth")] = None,
+    extend: options.Extend = False,
+    tensorboard: options.TensorBoard = False,
     encoding: options.Encoding = None,
 ) -> None:
     """Train a language model on characters, or resume training."""
     from heedful import api
 
-    api.train_language_model(file, out, dev, changes, encoding, runtime)
+    api.train_language_model(file, out, dev, changes, encoding, runtime, extend, tensorboard)
 
 
 def evaluate(
@@ -62,5 +64,6 @@ def generate(
 
     if not 0 <= temperature < math.inf:
         raise HeedfulError(f"--temperature must be a number from 0 up, not {temperature}.")
-    text, loaded = options.typed_text(prompt, encoding), LanguageModel.load(model, runtime)
+    text = options.typed_text(prompt, encoding)
+    loaded = LanguageModel.load(model, runtime)
     print(text + loaded.generate(text, tokens, seed, temperature))

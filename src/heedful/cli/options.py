@@ -23,6 +23,8 @@ Beam = Annotated[int | None, Option("--beam", metavar="K", help="Beam width; 1 i
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Out = Annotated[str, Option("--out", metavar="RUN", help="The run folder. The same command resumes it.")]
 Preset = Annotated[str, Option("--preset", metavar="NAME", help=f"One of {', '.join(PRESETS)}.")]
+Extend = Annotated[bool, Option("--extend", help="Train a finished run for --steps or --minutes more.")]
+TensorBoard = Annotated[bool, Option("--tensorboard", help="Also log to RUN/tensorboard, for TensorBoard to show.")]
 Parts = Annotated[
     list[str] | None,
     Option("--part", metavar="PLACE=module:Class", help="Your own class in place of a part of the Transformer."),

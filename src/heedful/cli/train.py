@@ -1,7 +1,7 @@
 """heedful train, and heedful pretrain"""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -39,13 +39,28 @@ def train(
     preset: options.Preset = "quick",
     arch: Annotated[str | None, Option(help="transformer, lstm or convs2s.", show_default="transformer")] = None,
     init: Annotated[str | None, Option(metavar="RUN", help="Go on from this translator or pretrained encoder.")] = None,
+    extend: options.Extend = False,
+    tensorboard: options.TensorBoard = False,
     encoding: options.Encoding = None,
 ) -> None:
     """Train a translator, or resume training."""
     from heedful import api
 
-    data: dict[str, Any] = {"dev": dev or None, "weights": weights, "pair": pair, "encoding": encoding}
-    api.train(corpus, out, preset=preset, arch=arch, init=init, settings=changes, **data, **vars(runtime))
+    api.train(
+        corpus,
+        out,
+        dev=dev or None,
+        weights=weights,
+        pair=pair,
+        preset=preset,
+        arch=arch,
+        init=init,
+        settings=changes,
+        extend=extend,
+        tensorboard=tensorboard,
+        encoding=encoding,
+        **vars(runtime),
+    )
 
 
 def pretrain(
@@ -54,9 +69,11 @@ def pretrain(
     files: Annotated[list[Path], Argument(metavar="TEXTFILE...", help="A sentence a line, in both languages.")],
     out: options.Out,
     preset: options.Preset = "quick",
+    extend: options.Extend = False,
+    tensorboard: options.TensorBoard = False,
     encoding: options.Encoding = None,
 ) -> None:
     """Teach an encoder to restore masked words, for `train --init` to start from."""
     from heedful import api
 
-    api.pretrain(files, out, preset, changes, encoding, runtime)
+    api.pretrain(files, out, preset, changes, encoding, runtime, extend, tensorboard)

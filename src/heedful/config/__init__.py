@@ -2,6 +2,7 @@
 
 from heedful.config.runtime import Runtime
 from heedful.config.settings import (
+    BUDGET_KEYS,
     MAX_BEAM,
     MAX_MEMORY,
     TRANSLATORS,
@@ -16,9 +17,12 @@ from heedful.config.settings import (
     merged,
     override,
     read_settings,
+    with_current_keys,
+    with_room_for_patience,
 )
 
 __all__ = [
+    "BUDGET_KEYS",
     "MAX_BEAM",
     "MAX_MEMORY",
     "TRANSLATORS",
@@ -34,4 +38,6 @@ __all__ = [
     "merged",
     "override",
     "read_settings",
+    "with_current_keys",
+    "with_room_for_patience",
 ]

@@ -1,69 +1,67 @@
 """The run folder. Only this file knows the names inside it; `docs/run-format.md` describes them."""
 
 import json
+import os
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import safetensors
-import safetensors.torch
 import torch
 from torch import Tensor
 
 from heedful.config import Config
 from heedful.data.vocabulary import Vocabulary
-from heedful.errors import HeedfulError
+from heedful.errors import HeedfulError, check_type
 from heedful.models.build import build_model
+from heedful.models.parts import Parts
 from heedful.models.protocol import Network
-from heedful.runs.safe_writes import holds_nothing, locked, replacing, write_whole, writing
+from heedful.runs import checkpoint as tensor_files
+from heedful.runs.checkpoint import Best, Checkpoint, Ending, Weights
+from heedful.runs.description import KINDS as KINDS
+from heedful.runs.description import Description as Description
+from heedful.runs.memory import most_parameters, outline
+from heedful.runs.safe_writes import holds_nothing, locked, write_whole, writing
 
-FORMAT = 1
 BUNDLED = "bundled"
-_DESCRIPTION, _VOCABULARY, _WEIGHTS = "run.json", "vocab.model", "model.safetensors"
-_CHECKPOINT, _METRICS = "checkpoint.safetensors", "metrics.jsonl"
-_FAULTS_OF_A_DAMAGED_FILE = OSError, ValueError, LookupError, TypeError, AttributeError, RuntimeError
-
-
-class Kind(NamedTuple):
-    what: str
-    use: str
-
-
-KINDS = {
-    "translation": Kind("a translator", "`heedful translate`"),
-    "language": Kind("a language model", "`heedful lm generate` or `heedful lm evaluate`"),
-    "pretraining": Kind("a pretrained encoder", "`heedful train --init` or `heedful heads --trees`"),
-}
-
-
-@dataclass(frozen=True)
-class Description:
-    """What a run was asked to do, and the little that translation needs to know of its corpus."""
-
-    kind: str
-    config: Config
-    inputs: dict[str, str]  # For the corpus, the validation set and the starting model: a name, and a digest of each.
-    pair: tuple[str, str] = ("", "")
-    tokenised: bool = False
-    longest_source: int = 0  # In pieces.
-    length_ratio: float = 0.0  # Nearly every target is shorter than this times its source, plus ten pieces.
-
-
-class Checkpoint(NamedTuple):
-    weights: dict[str, Tensor]
-    state: dict[str, Tensor]  # The optimiser's, and the sum for checkpoint averaging.
-    progress: dict[str, Any]
+_DESCRIPTION = "run.json"
+_VOCABULARY = "vocab.model"
+_WEIGHTS = "model.safetensors"
+_BEST = "best.safetensors"
+_CHECKPOINT = "checkpoint.safetensors"
+_METRICS = "metrics.jsonl"
+_SNAPSHOTS = "snapshots"
+_FAULTS_OF_A_DAMAGED_FILE = (OSError, ValueError, LookupError, TypeError, AttributeError, RuntimeError)
 
 
 @dataclass(frozen=True)
 class Run:
+    """A run's folder, with a method to read or write each file in it."""
+
     folder: Path
+    kept: str | None = None  # Which weights `model` loads: "best", a snapshot's step, or None for the latest.
 
     @staticmethod
     def named(name: str | Path) -> "Run":
-        return Run(Path(__file__).parents[1] / BUNDLED if name == BUNDLED else Path(name).expanduser())
+        """What a `--model` names: a folder or `bundled`, perhaps with `:best` or `:STEP` after it."""
+        check_type("A run", name, str | os.PathLike, 'a folder\'s name or "bundled"')
+        whole = Run.at(name)
+        stem, colon, kept = os.fspath(name).rpartition(":")
+        if whole.started or not colon:
+            return whole
+        chosen = Run(Run.at(stem if isinstance(name, str) else Path(stem)).folder, kept)
+        return chosen if chosen.started else whole
+
+    @staticmethod
+    def at(name: str | Path) -> "Run":
+        """The run in a folder, or `bundled`. A Path is always a folder."""
+        if name == BUNDLED:
+            return Run(Path(__file__).parents[1] / BUNDLED)
+        if "\0" in os.fspath(name):
+            raise HeedfulError(f"A folder cannot be named {name!r}: the name holds a NUL character.")
+        return Run(Path(os.path.expanduser(name)))  # noqa: PTH111  Path's own method raises for an unknown user.
 
     @property
     def started(self) -> bool:
@@ -71,11 +69,16 @@ class Run:
 
     @property
     def finished(self) -> bool:
+        """Whether it has final weights. It keeps them while it is being extended."""
         return (self.folder / _WEIGHTS).is_file()
 
     @property
     def has_checkpoint(self) -> bool:
         return (self.folder / _CHECKPOINT).exists()
+
+    @property
+    def has_weights(self) -> bool:
+        return self.finished or self.has_checkpoint
 
     @property
     def curve(self) -> Path:
@@ -85,59 +88,81 @@ class Run:
     def samples(self) -> Path:
         return self.folder / "samples.txt"
 
+    @property
+    def tensorboard(self) -> Path:
+        return self.folder / "tensorboard"
+
+    # Reading
+
     def description(self) -> Description:
         if not self.started:
             raise HeedfulError(f"{self.folder} is not a run: it has no {_DESCRIPTION}. Name a folder that train wrote.")
         with self._reading(_DESCRIPTION) as path:
-            stored = json.loads(path.read_bytes())
-            version, kind = stored["format"], stored["kind"]
-            if version > FORMAT:
-                raise HeedfulError(
-                    f"{self.folder} has run format {version}, from a newer Heedful; this one reads up to {FORMAT}. "
-                    "Upgrade Heedful."
-                )
-            if kind not in KINDS:
-                raise HeedfulError(f"{self.folder} holds a {kind} model, which this Heedful does not know. Upgrade it.")
-            try:
-                config = Config.from_settings(stored["settings"])
-            except HeedfulError as error:
-                raise ValueError(str(error).rstrip(".")) from error
-            source, target = map(str, stored["pair"])
-            lengths = int(stored["longest_source"]), float(stored["length_ratio"])
-            return Description(
-                kind, config, dict(stored["inputs"]), (source, target), bool(stored["tokenised"]), *lengths
-            )
+            return Description.from_json(path.read_bytes(), self.folder)
 
     def vocabulary(self) -> Vocabulary:
         with self._reading(_VOCABULARY) as path:
             return Vocabulary(path.read_bytes())
 
-    def model(self, config: Config, pieces: int) -> Network:
-        """With the final weights, or an unfinished run's latest."""
-        if not self.finished and not self.has_checkpoint:
-            raise HeedfulError(f"{self.folder} has no {_WEIGHTS} yet. Run its train command again to finish it.")
-        model = build_model(config.model, pieces)
-        with self._reading(_WEIGHTS if self.finished else _CHECKPOINT) as path:
-            weights = safetensors.torch.load(path.read_bytes()) if self.finished else _read_checkpoint(path).weights
-            if _shapes(weights) != _shapes(model.state_dict()):
-                raise ValueError(f"its tensors do not fit {_DESCRIPTION} and {_VOCABULARY}")
+    def model(self, config: Config, pieces: int, parts: Parts | None = None) -> Network:
+        """In float32, with the weights that were named, or else the final ones, or an unfinished run's latest."""
+        name = self._weights_file()
+        with self._reading(name) as path:
+            weights = self.checkpoint().weights if name == _CHECKPOINT else tensor_files.read_weights(path)
+            stored_parameters = sum(tensor.numel() for tensor in weights.values())
+            if most_parameters(config.model, pieces) > 16 * stored_parameters + 2**24:
+                _check_shapes(weights, outline(config.model, pieces, parts), parts)  # Building it could take terabytes.
+        model = build_model(config.model, pieces, parts)
+        with self._reading(name):
+            _check_shapes(weights, model, parts)
             model.load_state_dict(weights)
+            _check_finite(dict(model.named_parameters()))
         return model
 
     def checkpoint(self) -> Checkpoint:
+        optimizer = self.description().config.train.optimizer
         with self._reading(_CHECKPOINT) as path:
-            return _read_checkpoint(path)
+            return tensor_files.read_checkpoint(path, optimizer)
+
+    def restore(self, model: Network, state: Mapping[str, Weights], checkpoint: Checkpoint) -> None:
+        """Copy a checkpoint into a model, and into the tensors of its optimiser's state."""
+        with self._reading(_CHECKPOINT):
+            model.load_state_dict(checkpoint.weights)
+            for quantity, by_name in state.items():
+                for name, tensor in by_name.items():
+                    tensor.copy_(checkpoint.state[quantity][name].view(tensor.shape))
+                _check_finite(by_name)
+
+    def ending(self) -> Ending | None:
+        """Where the final weights stopped. Release 1 did not note it."""
+        with self._reading(_WEIGHTS) as path:
+            return tensor_files.read_note(path, Ending)
+
+    def best(self) -> Best | None:
+        """The step and the scores of `RUN:best`, if the run has kept it."""
+        with self._reading(_BEST) as path:
+            return tensor_files.read_note(path, Best) if path.exists() else None
+
+    def snapshots(self) -> list[int]:
+        """The steps that `RUN:STEP` can name, in order."""
+        stems = (path.stem for path in (self.folder / _SNAPSHOTS).glob("*.safetensors"))
+        return sorted(int(stem) for stem in stems if re.fullmatch("[1-9][0-9]*", stem))
 
     def metrics(self) -> list[dict[str, float]]:
         """Lines that a kill or a power cut has spoiled are left out: they must not stop a run from resuming."""
         lines = []
         with self._reading(_METRICS) as path:
-            for line in path.read_bytes().splitlines() if path.exists() else []:
-                with suppress(ValueError):
-                    lines.append(json.loads(line))
+            for text in path.read_bytes().splitlines() if path.exists() else []:
+                with suppress(ValueError, TypeError, KeyError):
+                    line = json.loads(text)
+                    if min(line["step"], line["seconds"], line["tokens"]) >= 0:
+                        lines.append(line)
         return lines
 
+    # Writing
+
     def held(self) -> AbstractContextManager[object]:
+        """Make the folder if it is new, and keep other trainers out of it."""
         if self.started:
             self.description()  # Another program's run.json is refused before anything is written.
         elif not holds_nothing(self.folder):
@@ -145,57 +170,87 @@ class Run:
         return locked(self.folder)
 
     def begin(self, description: Description, vocabulary: Vocabulary) -> None:
-        stored = {"format": FORMAT, **asdict(description)}
-        del stored["config"]
-        stored["settings"] = description.config.settings()
-        write_whole(self.folder / _DESCRIPTION, json.dumps(stored, indent=2).encode() + b"\n")
-        write_whole(self.folder / _VOCABULARY, vocabulary.serialised)
+        write_whole(self.folder / _DESCRIPTION, description.to_json(), keep_hard_links=False)
+        write_whole(self.folder / _VOCABULARY, vocabulary.serialised, keep_hard_links=False)
 
     def log(self, line: Mapping[str, float]) -> None:
         with writing(self.folder / _METRICS), (self.folder / _METRICS).open("a", encoding="utf-8") as file:
             file.write(json.dumps(line) + "\n")
 
-    def cut_metrics(self, last_step: int) -> None:
+    def cut_back(self, last_step: int) -> None:
+        """Forget what was logged and kept after this step, because training is about to do it again."""
         kept = "".join(json.dumps(line) + "\n" for line in self.metrics() if line["step"] <= last_step)
-        write_whole(self.folder / _METRICS, kept.encode())
+        write_whole(self.folder / _METRICS, kept.encode(), keep_hard_links=False)
+        for step in self.snapshots():
+            if step > last_step:
+                self._remove(_snapshot_file(step))
+        if last_step == 0:
+            self._remove(_BEST)
 
     def save_checkpoint(self, checkpoint: Checkpoint) -> None:
-        tensors = {f"weights/{name}": tensor for name, tensor in checkpoint.weights.items()}
-        tensors |= {f"state/{name}": tensor for name, tensor in checkpoint.state.items()}
-        _save(self.folder / _CHECKPOINT, tensors, {"progress": json.dumps(checkpoint.progress)})
+        tensor_files.write_checkpoint(self.folder / _CHECKPOINT, checkpoint)
 
-    def finish(self, weights: Mapping[str, Tensor]) -> None:
-        _save(self.folder / _WEIGHTS, weights, None)
-        (self.folder / _CHECKPOINT).unlink(missing_ok=True)
+    def discard_checkpoint(self) -> None:
+        self._remove(_CHECKPOINT)
+
+    def save_best(self, weights: Mapping[str, Tensor], best: Best) -> None:
+        tensor_files.write_weights(self.folder / _BEST, weights, best)
+
+    def save_snapshot(self, weights: Mapping[str, Tensor], step: int) -> None:
+        with writing(self.folder / _SNAPSHOTS):
+            (self.folder / _SNAPSHOTS).mkdir(exist_ok=True)
+        tensor_files.write_weights(self.folder / _snapshot_file(step), weights)
+
+    def finish(self, weights: Mapping[str, Tensor], ending: Ending | None = None) -> None:
+        tensor_files.write_weights(self.folder / _WEIGHTS, weights, ending)
+        self.discard_checkpoint()
+
+    def _weights_file(self) -> str:
+        if self.kept is None:
+            if not self.has_weights:
+                raise HeedfulError(f"{self.folder} has no {_WEIGHTS} yet. Run its train command again to finish it.")
+            return _WEIGHTS if self.finished else _CHECKPOINT
+        files = {"best": _BEST} if (self.folder / _BEST).exists() else {}
+        files |= {str(step): _snapshot_file(step) for step in self.snapshots()}
+        if self.kept not in files:
+            choices = f"Choose from: {', '.join(files)}; or name" if files else "Name"
+            advice = "" if self.kept == "best" or self.snapshots() else " Training with --snapshots N keeps steps."
+            raise HeedfulError(
+                f"{self.folder} has kept no weights named {self.kept!r}. {choices} the run alone for its last.{advice}"
+            )
+        return files[self.kept]
+
+    def _remove(self, name: str) -> None:
+        with writing(self.folder / name):
+            (self.folder / name).unlink(missing_ok=True)
 
     @contextmanager
     def _reading(self, name: str) -> Iterator[Path]:
+        """Turn whatever goes wrong with one file into a message that names it."""
         path = self.folder / name
         try:
             yield path
         except (*_FAULTS_OF_A_DAMAGED_FILE, safetensors.SafetensorError) as error:
-            cause = getattr(error, "strerror", None) or (f"it lacks {error}" if type(error) is KeyError else error)
-            mend = "Delete it to train from the start" if name == _CHECKPOINT else "Train again into a new folder"
+            cause = f"it lacks {error}" if type(error) is KeyError else getattr(error, "strerror", None) or error
+            mends = {_CHECKPOINT: "Delete it to train from the start", _BEST: "Delete it"}
+            mend = mends.get(name, "Train again into a new folder")
             raise HeedfulError(f"{path} is damaged or unreadable ({cause}). {mend}, or restore it.") from error
 
 
-def _shapes(tensors: Mapping[str, Tensor]) -> dict[str, torch.Size]:
-    return {name: tensor.shape for name, tensor in tensors.items()}
+def _snapshot_file(step: int) -> str:
+    return f"{_SNAPSHOTS}/{step}.safetensors"
 
 
-def _save(path: Path, tensors: Mapping[str, Tensor], metadata: dict[str, str] | None) -> None:
-    """Straight to the file: a copy in memory of the base model's checkpoint would take gigabytes."""
-    with replacing(path) as partial:
-        try:
-            safetensors.torch.save_file({name: tensor.cpu() for name, tensor in tensors.items()}, partial, metadata)
-        except safetensors.SafetensorError as error:
-            raise OSError(error) from error
+def _check_shapes(weights: Weights, model: Network, parts: Parts | None) -> None:
+    def shapes(tensors: Mapping[str, Tensor]) -> dict[str, tuple[torch.Size, bool]]:
+        return {name: (tensor.shape, tensor.is_floating_point()) for name, tensor in tensors.items()}
+
+    if shapes(weights) != shapes(model.state_dict()):
+        or_parts = ", or a part's parameters have changed since training" if parts else ""
+        raise ValueError(f"its tensors do not fit {_DESCRIPTION} and {_VOCABULARY}{or_parts}")
 
 
-def _read_checkpoint(path: Path) -> Checkpoint:
-    with safetensors.safe_open(path, "pt") as file:
-        parts: dict[str, dict[str, Tensor]] = {"weights": {}, "state": {}}
-        for key in file.keys():  # noqa: SIM118
-            part, name = key.split("/")
-            parts[part][name] = file.get_tensor(key).clone()  # A mapped file could not be replaced on Windows.
-        return Checkpoint(parts["weights"], parts["state"], json.loads(file.metadata()["progress"]))
+def _check_finite(tensors: Mapping[str, Tensor]) -> None:
+    for name, tensor in tensors.items():
+        if not tensor.isfinite().all():
+            raise ValueError(f"{name} holds NaN or infinite values")

@@ -1,7 +1,7 @@
 """A model of any kind with its vocabulary, ready to compute."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import ClassVar, Self
 
@@ -9,12 +9,16 @@ from heedful.backend import Backend
 from heedful.config import Config, Runtime
 from heedful.data.vocabulary import Vocabulary, normalise
 from heedful.errors import HeedfulError, log
+from heedful.models.parts import Parts, part_names
 from heedful.models.protocol import Network
-from heedful.runs.folder import BUNDLED, KINDS, Description, Run
+from heedful.runs.description import KINDS, Description
+from heedful.runs.folder import BUNDLED, Run
 
 
 @dataclass(frozen=True)
 class LoadedModel:
+    """A network, its vocabulary, its run's description and the device that it is on. Subclasses put it to use."""
+
     model: Network
     vocabulary: Vocabulary
     description: Description
@@ -23,26 +27,31 @@ class LoadedModel:
 
     @classmethod
     def load(cls, name: str | Path, runtime: Runtime) -> Self:
-        backend, run = Backend.start(runtime, training=False), Run.named(name)
+        """Open whatever `--model` can name: a run folder, `RUN:best`, `RUN:STEP` or `bundled`."""
+        backend = Backend.start(runtime, training=False)
+        run = Run.named(name)
         description = run.description()
         cls._check(description, name)
+        check_same_parts(description, runtime.parts, name)
         vocabulary = run.vocabulary()
-        model = run.model(description.config, len(vocabulary))
+        model = run.model(description.config, len(vocabulary), runtime.parts)
         if name == BUNDLED:
             log.warning("Using the bundled English→German model. It knows image captions; non-commercial use only.")
-        elif not run.finished:
+        elif not run.finished and run.kept is None:
             log.warning("%s is unfinished: using its latest checkpoint.", name)
         return cls(model.to(backend.device).eval(), vocabulary, description, backend)
 
     @classmethod
-    def of(cls, trained: "LoadedModel") -> Self:
-        cls._check(trained.description, "The run")
-        return cls(**vars(trained))
+    def of(cls, loaded: "LoadedModel") -> Self:
+        """The same model as this subclass, if it is of the right kind."""
+        cls._check(loaded.description, "The run")
+        return cls(**vars(loaded))
 
     @classmethod
     def _check(cls, description: Description, name: str | Path) -> None:
-        if cls.kind not in (None, description.kind):
-            held, wanted = KINDS[description.kind], KINDS[str(cls.kind)]
+        if cls.kind is not None and cls.kind != description.kind:
+            held = KINDS[description.kind]
+            wanted = KINDS[cls.kind]
             raise HeedfulError(f"{name} holds {held.what}, not {wanted.what}. Use it with {held.use}.")
 
     @property
@@ -50,4 +59,32 @@ class LoadedModel:
         return self.description.config
 
     def text(self, pieces: Sequence[int]) -> str:
+        """The pieces as one line of text."""
         return normalise(self.vocabulary.decode(pieces))  # Byte pieces could spell a line break.
+
+
+def check_same_parts(description: Description, parts: Parts | None, name: object) -> None:
+    """A replaced part often has no weights of its own, so the stock one would load, and give wrong results silently."""
+    recorded = description.parts
+    given = part_names(parts)
+    if given == recorded:
+        return
+    if not recorded:
+        raise HeedfulError(f"{name} was trained with the stock parts, not with {_listed(given)}. Leave out --part.")
+    flags = " ".join(f"--part {place}=MODULE:{part}" for place, part in recorded.items())
+    entries = ", ".join(f'"{place}": {part}' for place, part in recorded.items())
+    instead = f"not with {_listed(given)}" if given else "and cannot be used without"
+    raise HeedfulError(
+        f"{name} was trained with {_listed(recorded)}, {instead}. Give {flags}, or in Python parts={{{entries}}}."
+    )
+
+
+def with_parts_of(name: str | Path, runtime: Runtime) -> Runtime:
+    """The runtime with only the places that this run replaced, for commands that open several runs."""
+    places = Run.named(name).description().parts
+    parts = {place: part for place, part in (runtime.parts or {}).items() if place in places}
+    return replace(runtime, parts=parts)
+
+
+def _listed(names: dict[str, str]) -> str:
+    return " and ".join(f"{part} as its {place}" for place, part in names.items())

@@ -1,7 +1,8 @@
-"""From a task_data and a recipe to a finished run: start it, resume it, or find it done."""
+"""From text and a recipe to a finished run: start it, resume it, extend it, or find it done."""
 
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Any, NamedTuple
 
 import torch
@@ -11,37 +12,55 @@ from heedful.config import Config
 from heedful.data.vocabulary import Vocabulary
 from heedful.errors import HeedfulError, log
 from heedful.models.build import build_model, count_parameters
-from heedful.runs.folder import KINDS, Checkpoint, Description, Run
-from heedful.runs.loaded import LoadedModel
-from heedful.training.loop import Trainer
+from heedful.models.parts import Parts, part_names
+from heedful.runs.checkpoint import Checkpoint, Ending, Progress, Weights
+from heedful.runs.description import Description, Extension
+from heedful.runs.folder import Run
+from heedful.runs.loaded import LoadedModel, check_same_parts
+from heedful.runs.memory import check_micro_batch_fits, check_weights_fit, micro_batch_fits
+from heedful.training import resuming
+from heedful.training.loop import Monitor, Trainer
+from heedful.training.resuming import Request
 from heedful.training.task import Task, TaskData
-from heedful.training.workers import start_workers
+from heedful.training.workers import Workers, start_workers
 
 
 class _Start(NamedTuple):
-    config: Config
+    """What the leader found in the folder. It is sent to the other ranks, which need not see the folder."""
+
+    description: Description
     vocabulary: bytes
     checkpoint: Checkpoint | None = None
+    extension: Extension | None = None
+    final_weights: Weights | None = None  # With `ending`, what an extension without a checkpoint starts from.
+    ending: Ending | None = None
 
 
 @dataclass(frozen=True)
 class Job:
+    """One training command."""
+
     task_data: TaskData
     config: Config
-    request: str  # The preset and the changes as they were asked for.
+    request: Request
     run: Run
     backend: Backend
+    parts: Parts | None = None
+    init: dict[str, str] = field(default_factory=dict)  # What run.json should say of the starting model.
+    monitor: Monitor | None = None
 
     def train(self) -> Task[Any] | None:
         """The trained task, or None if the run was already finished or another process leads."""
-        description = self.task_data.describe(self.config)
-        description.inputs["request"] = self.request
+        asked = self.task_data.describe(self.config).with_inputs(self.init | {"request": self.request.text()})
+        asked = replace(asked, parts=part_names(self.parts))
+        if not self.run.finished:
+            check_weights_fit(self.config.model, 1, self.parts, self.backend.device)  # Before there is a vocabulary.
         with start_workers(self.backend) as workers, ExitStack() as folder:
             start: _Start | HeedfulError | None = None
             if workers.leads:
                 try:
                     folder.enter_context(self.run.held())
-                    start = self._starting_point(description)
+                    start = self._starting_point(asked)
                 except HeedfulError as error:
                     start = error  # Every rank should stop for this reason, and not for having lost the leader.
             start = workers.from_leader(start)
@@ -49,55 +68,100 @@ class Job:
                 raise start
             if start is None:
                 return None
-            task = self._task(replace(description, config=start.config), Vocabulary(start.vocabulary), workers.backend)
-            trainer = Trainer(task, start.config, self.run, workers)
-            if start.checkpoint:
-                trainer.resume(start.checkpoint)
+            trainer = self._trainer(start, workers)
+            loaded = trainer.task.loaded
             if workers.leads:
-                self.run.begin(task.loaded.description, task.loaded.vocabulary)
-                self.run.cut_metrics(trainer.progress.step)
-            trainer.train()
-            return task if workers.leads else None
+                # A new run's task has measured its corpus. Any other run keeps what it measured at first.
+                is_new = not (start.checkpoint or start.extension)
+                self.run.begin(loaded.description if is_new else start.description, loaded.vocabulary)
+                self.run.cut_back(trainer.progress.step)
+            del start  # Its weights have been copied.
+            trainer.train(self.monitor)
+            return trainer.task if workers.leads else None
 
     def _starting_point(self, asked: Description) -> _Start | None:
-        """None if the run is finished. Only the leader needs to see the folder."""
-        config = self.config
-        if self.run.started:
-            stored = self.run.description()
-            if stored.inputs.get("request") == self.request:
-                config = stored.config  # The same command resumes, even if a later release has retuned its preset.
-            self._refuse_differences(stored, replace(asked, config=config))
-            if self.run.finished or self.run.has_checkpoint:
-                vocabulary = self.run.vocabulary()
-                self.run.model(config, len(vocabulary))  # Names the file if it is damaged.
-                if self.run.finished:
-                    log.warning("%s is already finished: there is nothing to do.", self.run.folder)
-                    return None
-                checkpoint = self.run.checkpoint()
-                log.warning("Resuming %s from step %d.", self.run.folder, checkpoint.progress["step"])
-                return _Start(config, vocabulary.serialised, checkpoint)
-        return _Start(config, self.task_data.vocabulary(config).serialised)
+        """None if there is nothing to do."""
+        run = self.run
+        stored = resuming.earlier_run(run)
+        if stored:
+            check_same_parts(stored, self.parts, run.folder)
+            resuming.refuse_differences(run, stored, asked, self.request.extend)
+        if not (stored and run.has_weights):
+            return _Start(asked, self.task_data.vocabulary(self.config).serialised)
+        vocabulary = run.vocabulary()
+        model = run.model(stored.config, len(vocabulary), self.parts)  # Names the file if it is damaged.
+        if self.request.extend:
+            return self._extension_start(stored, vocabulary, model.state_dict())
+        if run.finished:
+            log.warning("%s is already finished: there is nothing to do.", run.folder)
+            if stopped := resuming.stopped_extension(run, stored):
+                log.warning("An extension of it was stopped. %s resumes that.", resuming.extension_flags(stopped))
+            return None
+        return _Start(replace(stored, config=self.config), vocabulary.serialised, self._checkpoint())
 
-    def _refuse_differences(self, stored: Description, asked: Description) -> None:
-        if stored.kind != asked.kind:
-            raise HeedfulError(f"{self.run.folder} holds {KINDS[stored.kind].what}. Choose another --out.")
-        before, now = (each.config.settings() | {"--pair": "-".join(each.pair)} for each in (stored, asked))
-        del now["train.micro_batch_tokens"]  # The mend for running out of memory must not cost the run.
-        differences = [f"{key} was {before[key]} and is now {now[key]}" for key in now if before[key] != now[key]]
-        for key, label in (("corpus", "the corpus"), ("dev", "the validation set"), ("init", "--init")):
-            if stored.inputs.get(f"{key}_digest") != asked.inputs.get(f"{key}_digest"):
-                old, new = stored.inputs.get(key, "not given"), asked.inputs.get(key, "not given")
-                differences.append(f"{label} has changed" if old == new else f"{label} was {old} and is now {new}")
-        if differences:
-            raise HeedfulError(
-                f"{self.run.folder} holds a run with other settings: {'; '.join(differences)}. "
-                "Repeat its command to resume it, or choose another --out."
-            )
+    def _extension_start(self, stored: Description, vocabulary: Vocabulary, final_weights: Weights) -> _Start:
+        run = self.run
+        extension = resuming.asked_extension(run, stored, self.request)
+        if resuming.stopped_extension(run, stored):
+            done = stored.extensions[:-1]
+        else:
+            done = stored.extensions
+            run.discard_checkpoint()  # A kill at the very end of training can leave one behind.
+        description = replace(stored, extensions=(*done, extension))
+        if run.has_checkpoint:
+            return _Start(description, vocabulary.serialised, self._checkpoint(), extension)
+        log.warning("Extending %s from step %d.", run.folder, extension.from_step)
+        return _Start(description, vocabulary.serialised, None, extension, final_weights, run.ending())
 
-    def _task(self, description: Description, vocabulary: Vocabulary, backend: Backend) -> Task[Any]:
-        torch.manual_seed(description.config.train.seed)
-        model = build_model(description.config.model, len(vocabulary)).to(backend.device)
+    def _checkpoint(self) -> Checkpoint:
+        checkpoint = self.run.checkpoint()
+        log.warning("Resuming %s from step %d.", self.run.folder, checkpoint.progress.step)
+        return checkpoint
+
+    def _trainer(self, start: _Start, workers: Workers) -> Trainer:
+        config = start.description.config
+        if start.extension:
+            config = start.extension.applied_to(config)
+        task = self._task(replace(start.description, config=config), Vocabulary(start.vocabulary), workers)
+        trainer = Trainer(task, config, self.run, workers, start.extension)
+        if start.checkpoint:
+            trainer.resume(start.checkpoint)
+        elif start.extension and start.final_weights:
+            task.model.load_state_dict(start.final_weights)
+            trainer.progress = _progress_at(start.extension, start.ending, task)
+        return trainer
+
+    def _task(self, description: Description, vocabulary: Vocabulary, workers: Workers) -> Task[Any]:
+        config = description.config
+        backend = workers.backend
+        check_weights_fit(config.model, len(vocabulary), self.parts, backend.device)
+        torch.manual_seed(config.train.seed)
+        model = build_model(config.model, len(vocabulary), self.parts).to(backend.device)
         task = self.task_data.task(LoadedModel(model, vocabulary, description, backend))
+        _check_first_update_fits(task, workers)
         shape = f"{len(vocabulary):,} pieces, {count_parameters(model):,} parameters"
         log.info("Training on %s: %s; %s; %s.", description.inputs["corpus"], task.summary, shape, backend)
         return task
+
+
+def _progress_at(extension: Extension, ending: Ending | None, task: Task[Any]) -> Progress:
+    """An extension goes on with the batch after the run's last."""
+    progress = Progress(extension.from_step, extension.from_seconds, extension.from_tokens)
+    if ending:
+        progress.epoch = ending.epoch
+        progress.batch = ending.batch
+    else:  # Release 1 did not note the place, but its seed plans the same batches again.
+        for update in islice(task.updates((0, 0), 1), extension.from_step):
+            progress.epoch, progress.batch = update.following
+    return progress
+
+
+def _check_first_update_fits(task: Task[Any], workers: Workers) -> None:
+    """A small corpus never fills a huge batch, so only a real update can show that the settings are too large."""
+    config = task.loaded.config
+    device = workers.backend.device
+    longest_row = 4 * config.model.segment + 2 * config.model.memory  # A language model's rows are never cut.
+    if micro_batch_fits(config, max(config.train.micro_batch_tokens, longest_row), device):
+        return
+    update = next(task.updates((0, 0), workers.count))
+    check_micro_batch_fits(config, update.tokens // len(update.micro_batches), device)

@@ -1,12 +1,8 @@
 """The training loop: update, log, validate, save, until the budget is used."""
 
 import math
-import signal
-import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
@@ -14,58 +10,68 @@ import torch
 
 from heedful.config import Config
 from heedful.errors import HeedfulError, log
-from heedful.runs.folder import Checkpoint, Run
-from heedful.training.display import display
+from heedful.runs.checkpoint import Best, Checkpoint, Ending, Progress, Weights
+from heedful.runs.description import Extension
+from heedful.runs.folder import Run
+from heedful.training.display import Display
+from heedful.training.keeping import BestWeights, snapshot_due
 from heedful.training.optimiser import Optimiser
-from heedful.training.schedule import checkpoints_due, rate_factor
+from heedful.training.schedule import checkpoints_due, extension_rate_factor, rate_factor
+from heedful.training.stopping import stop_requests
 from heedful.training.task import Task, Update
 from heedful.training.workers import Workers
 
+Monitor = Callable[[Mapping[str, float], Task[Any]], None]  # Is told of each line of the log, with the task.
+
 SECONDS_BETWEEN_CHECKPOINTS = 30.0
-_STEPS_BETWEEN_LINES, _SECONDS_BETWEEN_LINES = 10, 5.0
+_STEPS_BETWEEN_LINES = 10
+_SECONDS_BETWEEN_LINES = 5.0
 _MOST_FAILURES_IN_A_ROW = 10
-_VALIDATION_SHARE, _MOST_FOR_ONE_VALIDATION = 0.02, 0.02  # Of a budget in minutes.
+# Shares of a budget in minutes.
+_VALIDATION_SHARE = 0.02
+_VALIDATION_SHARE_WITH_PATIENCE = 0.2
+_MOST_FOR_ONE_VALIDATION = 0.02
 _VALIDATION_COST = 3  # Translating and scoring a token takes about this many times as long as training on one.
-
-
-@dataclass
-class Progress:
-    """With the weights and the optimiser's state, all that resuming needs. Random numbers follow from the step."""
-
-    step: int = 0
-    seconds: float = 0.0
-    tokens: int = 0
-    epoch: int = 0
-    batch: int = 0
-    stage: int = 0  # How many of the times set for validation have passed.
-    validation_total: float = 0.0  # Seconds.
-    validation_seconds: float = 0.0  # How long the latest took: the budget keeps that much for the last.
-    averaged: int = 0
+_ALL_TOKENS = 2**40
 
 
 class Trainer:
-    def __init__(self, task: Task[Any], config: Config, run: Run, workers: Workers) -> None:
-        self.task, self.config, self.run, self.workers = task, config, run, workers
+    """Trains a task until its budget is used. In an extension, `config` holds the extension's own budget."""
+
+    def __init__(
+        self, task: Task[Any], config: Config, run: Run, workers: Workers, extension: Extension | None = None
+    ) -> None:
+        self.task = task
+        self.config = config
+        self.run = run
+        self.workers = workers
+        self.extension = extension
+        self.first_step = extension.from_step if extension else 0
+        self.first_second = extension.from_seconds if extension else 0.0
         self.optimiser = Optimiser(task.model, config, workers.backend.bf16)
         self.state = dict(self.optimiser.state)
         if config.train.average_checkpoints > 1:
             self.state["sum"] = torch.zeros_like(self.optimiser.weights)
-        self.progress, self.failures = Progress(), 0
+        self.progress = Progress()
+        self.failures = 0
         self.unlogged: list[tuple[float, float, int]] = []  # Loss, NLL and tokens of each update.
         self.began = time.monotonic()
+        self.best: BestWeights | None = None  # Only the leader keeps any.
         workers.adopt(task.train(), self.optimiser.parameters)
 
     def resume(self, checkpoint: Checkpoint) -> None:
-        self.task.model.load_state_dict(checkpoint.weights)
-        for name, tensor in self.state.items():
-            tensor.copy_(checkpoint.state[name])
-        self.progress = Progress(**checkpoint.progress)
+        self.run.restore(self.task.model, self._named_state(), checkpoint)
+        self.progress = checkpoint.progress
 
-    def train(self) -> None:
+    def train(self, monitor: Monitor | None = None) -> None:
         """Raises KeyboardInterrupt, after saving, if it is told to stop."""
-        progress, leads = self.progress, self.workers.leads
-        self.began, saved_at, logged_at = time.monotonic() - progress.seconds, progress.seconds, -math.inf
-        with display(shown=leads) as shown, _stop_requests() as stop:
+        progress = self.progress
+        leads = self.workers.leads
+        self.began = time.monotonic() - progress.seconds
+        saved_at = progress.seconds
+        logged_at = -math.inf
+        with stop_requests() as stop, Display(leads, stop.set, self.first_second) as display:
+            self._recall_best()
             for update in self.task.updates((progress.epoch, progress.batch), self.workers.count):
                 stopping = self.workers.from_leader(stop.is_set())
                 self.learn(update)
@@ -79,17 +85,19 @@ class Trainer:
                     logged_at = progress.seconds
                     if leads:
                         self.run.log(line)
-                        shown.show(line, used)
-                if used == 1:
+                        display.show(line, used, is_best=progress.since_best == 0)
+                    if leads and monitor:
+                        monitor(line, self.task)
+                if used == 1 or self._out_of_patience():
                     break
-                if saving and leads:
+                self._snapshot(used)
+                if saving:
                     saved_at = progress.seconds
-                    self.run.save_checkpoint(Checkpoint(self.task.model.state_dict(), self.state, asdict(progress)))
+                    self._save_checkpoint()
                 if stopping:
                     log.warning("Stopped and saved at step %d. The same command resumes.", progress.step)
                     raise KeyboardInterrupt
-            if leads:
-                self.run.finish(self.task.model.state_dict())
+            self._finish()
         self.task.eval()
 
     def _clock(self) -> float:
@@ -97,10 +105,12 @@ class Trainer:
 
     def _used(self) -> float:
         """The share of the budget, from 0 to 1."""
-        recipe, progress = self.config.train, self.progress
+        recipe = self.config.train
+        progress = self.progress
         if recipe.steps:
-            return min(1.0, progress.step / recipe.steps)
-        return min(1.0, progress.seconds / max(60 * recipe.minutes - progress.validation_seconds, 1e-9))
+            return min(1.0, (progress.step - self.first_step) / recipe.steps)
+        seconds_to_train = max(60 * recipe.minutes - progress.validation_seconds, 1e-9)
+        return min(1.0, (progress.seconds - self.first_second) / seconds_to_train)
 
     def learn(self, update: Update[Any]) -> None:
         recipe, progress = self.config.train, self.progress
@@ -112,11 +122,21 @@ class Trainer:
             self._skip()
             return
         progress.step, progress.tokens, self.failures = progress.step + 1, progress.tokens + update.tokens, 0
-        factor = rate_factor(self.config, progress.step, (used_before + self._used()) / 2)
-        self.workers.in_shares(partial(self.optimiser.step, gradients, progress.step, factor))
+        factor = self._rate_factor((used_before + self._used()) / 2)
+        self.workers.in_shares(partial(self.optimiser.step, gradients, progress.step - self.first_step, factor))
         self.unlogged.append((loss, nll, update.tokens))
 
+    def _rate_factor(self, used: float) -> float:
+        recipe = self.config.train
+        step = self.progress.step
+        if self.extension is None:
+            return rate_factor(self.config, step, used)
+        before = self.first_step if recipe.steps else self.first_second
+        more = recipe.steps or 60 * recipe.minutes
+        return extension_rate_factor(self.config, step, used, earlier_share=before / (before + more))
+
     def _skip(self) -> None:
+        """Count an update whose gradient was not finite, and give up after too many in a row."""
         self.failures += 1
         if self.failures == _MOST_FAILURES_IN_A_ROW:
             raise HeedfulError(
@@ -135,45 +155,95 @@ class Trainer:
             if used == 1:
                 self.optimiser.weights.copy_(self.state["sum"] / due)
 
+    # Validating
+
     def _validation_due(self, used: float) -> bool:
         """At even stages of the budget. A short budget in minutes skips those that it cannot afford."""
-        recipe, progress = self.config.train, self.progress
-        earlier, progress.stage = progress.stage, int(used * recipe.validations)
-        affordable = recipe.steps > 0 or progress.validation_total <= _VALIDATION_SHARE * progress.seconds
-        return used == 1 or (progress.stage > earlier and affordable)
+        recipe = self.config.train
+        progress = self.progress
+        earlier_stage = progress.stage
+        progress.stage = int(used * recipe.validations)
+        share = _VALIDATION_SHARE_WITH_PATIENCE if recipe.patience else _VALIDATION_SHARE
+        affordable = recipe.steps > 0 or progress.validation_total <= share * (progress.seconds - self.first_second)
+        return used == 1 or (progress.stage > earlier_stage and affordable)
 
     def _validate(self) -> dict[str, float]:
-        progress, minutes = self.progress, self.config.train.minutes
-        speed = progress.tokens / (progress.seconds - progress.validation_total)
-        tokens = _MOST_FOR_ONE_VALIDATION * 60 * minutes * speed / _VALIDATION_COST if minutes else math.inf
-        scores = self.task.eval().validate(tokens) if self.workers.leads else {}
-        self.task.train()
+        """Score the model, and keep it if it is the best so far. Only the leader gets the scores."""
+        progress = self.progress
+        # Scores compare only if they are taken on the same text, so the first validation sets the size of all.
+        progress.validation_tokens = progress.validation_tokens or self._affordable_tokens()
+        scores: dict[str, float] = {}
+        is_best = False
+        if self.best:
+            scores = self.task.eval().validate(progress.validation_tokens)
+            self.task.train()
+            is_best = self.best.offer(self.task.model, Best(progress.step, scores, progress.validation_tokens))
+        progress.since_best = 0 if self.workers.from_leader(is_best) else progress.since_best + 1
         seconds = self._clock()
-        progress.validation_seconds, progress.seconds = seconds - progress.seconds, seconds
+        progress.validation_seconds = seconds - progress.seconds
         progress.validation_total += progress.validation_seconds
+        progress.seconds = seconds
         return scores
 
+    def _affordable_tokens(self) -> int:
+        progress = self.progress
+        minutes = self.config.train.minutes
+        training_seconds = progress.seconds - progress.validation_total
+        if not minutes or training_seconds <= 0:
+            return _ALL_TOKENS
+        validation_speed = progress.tokens / training_seconds / _VALIDATION_COST
+        tokens = _MOST_FOR_ONE_VALIDATION * 60 * minutes * validation_speed
+        return math.ceil(min(tokens, _ALL_TOKENS))
+
+    def _recall_best(self) -> None:
+        """An extension has to beat the run's best. If the run kept none, its final weights stand for it."""
+        if self.workers.leads:
+            self.best = BestWeights(self.run, self.config.train.best_by)
+        if self.extension and self.progress.step == self.first_step:
+            record = self.workers.from_leader(self.best.record if self.best else None)
+            if record:
+                self.progress.validation_tokens = record.validation_tokens
+            else:
+                self._validate()
+
+    def _out_of_patience(self) -> bool:
+        return 0 < self.config.train.patience <= self.progress.since_best
+
     def _line(self, scores: dict[str, float]) -> dict[str, float]:
+        """A line of the log, with the mean losses since the one before."""
         loss, nll, tokens = map(sum, zip(*self.unlogged, strict=True))
         self.unlogged.clear()
         line = {"step": self.progress.step, "seconds": self.progress.seconds, "tokens": self.progress.tokens}
         line |= {"loss": loss / tokens, "nll": nll / tokens, **scores}
         return {name: round(value, 6) for name, value in line.items()}
 
+    # Saving
 
-@contextmanager
-def _stop_requests() -> Iterator[threading.Event]:
-    """Let Ctrl-C or a polite kill wait until the update is whole. A second Ctrl-C acts at once."""
-    requested = threading.Event()
-    kinds = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    def _named_state(self) -> dict[str, Weights]:
+        return {quantity: self.optimiser.named(flat) for quantity, flat in self.state.items()}
 
-    def request(*_: object) -> None:
-        requested.set()
-        signal.signal(signal.SIGINT, signal.default_int_handler)
+    def _snapshot(self, used: float) -> None:
+        progress = self.progress
+        if self.workers.leads and snapshot_due(progress.snapshots, self.config.train.snapshots, used):
+            self.run.save_snapshot(self.task.model.state_dict(), progress.step)
+            progress.snapshots += 1
 
-    previous = {kind: signal.signal(kind, request) for kind in kinds}
-    try:
-        yield requested
-    finally:
-        for kind, handler in previous.items():
-            signal.signal(kind, handler)
+    def _save_checkpoint(self) -> None:
+        if self.best:
+            self.best.save()
+            self.run.save_checkpoint(Checkpoint(self.task.model.state_dict(), self._named_state(), self.progress))
+
+    def _finish(self) -> None:
+        """The final weights are written last, since they are what marks the run as finished."""
+        if not self.best:
+            return
+        progress = self.progress
+        self._snapshot(used=1.0)
+        self.best.save()
+        self.run.finish(self.task.model.state_dict(), Ending(progress.step, progress.epoch, progress.batch))
+        if self._used() < 1 and self._out_of_patience():
+            log.warning(
+                "Stopped early at step %d: %d validation(s) in a row did not beat the best.",
+                progress.step,
+                progress.since_best,
+            )

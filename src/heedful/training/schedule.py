@@ -3,6 +3,7 @@
 from heedful.config import Config
 
 AVERAGING_GAP = 0.02  # The share of the budget between averaged checkpoints. The paper's is 10 minutes in 12 hours.
+_EXTENSION_WARMUP = 0.05  # Of an extension's own budget.
 
 
 def paper_rate(step: int, d_model: int, warmup_steps: int) -> float:
@@ -18,6 +19,17 @@ def rate_factor(config: Config, step: int, used: float) -> float:
     rising = used / recipe.warmup_share if recipe.warmup_share else 1.0
     falling = (1 - used) / recipe.decay_share if recipe.decay_share else 1.0
     return max(0.0, min(rising, 1.0, falling))
+
+
+def extension_rate_factor(config: Config, step: int, used: float, earlier_share: float) -> float:
+    """The rate that one run of the whole length would have here, after a short rise for the optimiser's fresh state.
+
+    `used` is the share of the extension's own budget, and `earlier_share` is how much of the whole came before it.
+    So a short extension stays at a low rate, and does not undo what the run has learned.
+    """
+    used_of_whole = earlier_share + (1 - earlier_share) * used
+    rising = min(1.0, used / _EXTENSION_WARMUP)
+    return rising * rate_factor(config, step, used_of_whole)
 
 
 def peak_rate(config: Config) -> float:

@@ -107,6 +107,12 @@ class Translation(SentenceTask):
         return {"dev_bleu": bleu, "dev_nll": translator.nll(dev, batch_tokens), "dev_pairs": len(dev)}
 
 
+def sample_pairs(dev: Corpus) -> Corpus:
+    """The first three pairs that are short enough to read at a glance."""
+    short_first = sorted(range(len(dev)), key=lambda row: len(dev.sources[row]) > 200)
+    return dev.select(short_first[:3])
+
+
 def _scorable(dev: Corpus, vocabulary: Vocabulary) -> Corpus:
     """The pairs that are short enough. This finds out now, and not after training, if validation cannot be done."""
     Scorer(dev.targets[:1], dev.pair[1], dev.tokenised)

@@ -1,0 +1,117 @@
+"""Files of tensors: sets of weights, and the checkpoint from which training resumes."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+import msgspec
+import safetensors
+import safetensors.torch
+from torch import Tensor
+
+from heedful.runs import format_1
+from heedful.runs.description import FORMAT, Count, Seconds
+from heedful.runs.safe_writes import replacing
+
+Weights = dict[str, Tensor]  # By the names in the model's `state_dict`.
+Note = TypeVar("Note")
+
+
+@dataclass
+class Progress:
+    """With the weights and the optimiser's state, all that resuming needs. Random numbers follow from the step."""
+
+    step: Count = 0
+    seconds: Seconds = 0.0
+    tokens: Count = 0
+    epoch: Count = 0
+    batch: Count = 0
+    stage: Count = 0  # How many of the times set for validation have passed.
+    validation_total: Seconds = 0.0
+    validation_seconds: Seconds = 0.0  # How long the latest took: the budget keeps that much for the last.
+    validation_tokens: Count = 0  # The size of every validation. It is 0 until the first one chooses it.
+    since_best: Count = 0  # Validations in a row that have not beaten the best.
+    averaged: Count = 0  # Checkpoints added to the sum for averaging.
+    snapshots: Count = 0
+
+
+@dataclass(frozen=True)
+class Ending:
+    """Where in the data the final weights stopped, so that an extension can go on from there."""
+
+    step: Count
+    epoch: Count
+    batch: Count
+
+
+@dataclass(frozen=True)
+class Best:
+    """The validation that the best weights won."""
+
+    step: Count
+    scores: dict[str, float]
+    validation_tokens: Count
+
+
+class Checkpoint(NamedTuple):
+    """A run in the middle of its training."""
+
+    weights: Weights
+    state: dict[str, Weights]  # The optimiser's "mean" and "variance", and the "sum" for averaging, by parameter.
+    progress: Progress
+
+
+def write_weights(path: Path, tensors: Mapping[str, Tensor], note: Any = None) -> None:
+    """`note` is a dataclass, which `read_note` gives back without reading any tensor."""
+    _write(path, tensors, {"note": json.dumps(asdict(note))} if note else None)
+
+
+def read_weights(path: Path) -> Weights:
+    return safetensors.torch.load(path.read_bytes())
+
+
+def read_note(path: Path, kind: type[Note]) -> Note | None:
+    with safetensors.safe_open(path, "pt") as file:
+        metadata = file.metadata() or {}
+    return msgspec.convert(json.loads(metadata["note"]), kind) if "note" in metadata else None
+
+
+def write_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
+    tensors = {f"weights/{name}": tensor for name, tensor in checkpoint.weights.items()}
+    for quantity, by_name in checkpoint.state.items():
+        tensors |= {f"state/{quantity}/{name}": tensor for name, tensor in by_name.items()}
+    _write(path, tensors, {"run_format": str(FORMAT), "progress": json.dumps(asdict(checkpoint.progress))})
+
+
+def read_checkpoint(path: Path, optimizer: str) -> Checkpoint:
+    """The file says its own format: a resumed run has a new run.json before it has a new checkpoint."""
+    with safetensors.safe_open(path, "pt") as file:
+        metadata = file.metadata()
+        # Cloned, because a mapped file could not be replaced on Windows.
+        tensors = {key: file.get_tensor(key).clone() for key in file.keys()}  # noqa: SIM118
+    weights = _under("weights", tensors)
+    stored = _under("state", tensors)
+    if "run_format" in metadata:
+        quantities = {key.partition("/")[0] for key in stored}
+        state = {quantity: _under(quantity, stored) for quantity in quantities}
+    else:
+        state = {quantity: format_1.named_state(flat, weights, optimizer) for quantity, flat in stored.items()}
+    progress = msgspec.convert(json.loads(metadata["progress"]), Progress)
+    return Checkpoint(weights, state, progress)
+
+
+def _under(folder: str, tensors: Weights) -> Weights:
+    prefix = f"{folder}/"
+    return {key.removeprefix(prefix): tensor for key, tensor in tensors.items() if key.startswith(prefix)}
+
+
+def _write(path: Path, tensors: Mapping[str, Tensor], metadata: dict[str, str] | None) -> None:
+    """Straight to the file: a copy in memory of the base model's checkpoint would take gigabytes."""
+    on_cpu = {name: tensor.cpu().contiguous() for name, tensor in tensors.items()}
+    with replacing(path, keep_hard_links=False) as partial:
+        try:
+            safetensors.torch.save_file(on_cpu, partial, metadata)
+        except safetensors.SafetensorError as error:
+            raise OSError(error) from error

@@ -1,0 +1,48 @@
+"""Weights that are kept on the way: the best by validation, and snapshots."""
+
+import math
+from collections.abc import Mapping
+
+from torch import nn
+
+from heedful.runs.checkpoint import Best, Weights
+from heedful.runs.folder import Run
+
+
+class BestWeights:
+    """The weights of the best validation so far.
+
+    They wait in memory until the next checkpoint. So a resumed run never finds a best from steps that it has yet to
+    repeat, and a short run writes them only once.
+    """
+
+    def __init__(self, run: Run, best_by: str) -> None:
+        self.run = run
+        self.best_by = best_by
+        self.record = run.best()
+        self._unsaved: Weights | None = None
+
+    def offer(self, model: nn.Module, validation: Best) -> bool:
+        """Keep the model's weights if this validation is the best so far, and say whether it is."""
+        record = self.record
+        if record and record.step != validation.step and self._rank(validation.scores) <= self._rank(record.scores):
+            return False
+        self.record = validation
+        self._unsaved = {name: tensor.to("cpu", copy=True) for name, tensor in model.state_dict().items()}
+        return True
+
+    def save(self) -> None:
+        if self.record and self._unsaved:
+            self.run.save_best(self._unsaved, self.record)
+            self._unsaved = None
+
+    def _rank(self, scores: Mapping[str, float]) -> tuple[float, float]:
+        """Higher is better. NLL decides where BLEU is equal, as it is while it is still 0, or is not measured."""
+        bleu = scores.get("dev_bleu", 0.0) if self.best_by == "bleu" else 0.0
+        nll = scores.get("dev_nll", math.inf)
+        return (bleu, -nll) if math.isfinite(nll) else (bleu, -math.inf)
+
+
+def snapshot_due(taken: int, wanted: int, used: float) -> bool:
+    """Snapshot k of n falls at (k/n)³ of the budget, because a model changes fastest at first."""
+    return taken < wanted and used >= ((taken + 1) / wanted) ** 3
