@@ -59,13 +59,16 @@ class Translation(SentenceTask):
         self.summary = f"{len(pairs[0]):,} {'→'.join(self.dev.pair)} pairs, validated on {validated}"
 
     def forward(self, data: Pairs) -> tuple[Tensor, Tensor]:
+        """With R-Drop (Liang et al., 2021) each pair runs twice, and the two predictions are pulled together."""
         batch = Batch.of(*data, self.loaded.backend.device)
         # R-Drop doubles the work, so it waits for the full dropout.
-        if self.noise < 1 or not (self.recipe.r_drop and self.loaded.config.model.dropout):
+        r_drop = self.recipe.r_drop if self.noise == 1 and self.loaded.config.model.dropout else 0.0
+        if not r_drop:
             return self.losses(self.model.hidden_states(batch.source, batch.target_in), batch.target_out)
         twice = self.model.hidden_states(batch.source.repeat(2, 1), batch.target_in.repeat(2, 1))
+        # The loss compares neighbours, so each position's two results go side by side.
         side_by_side = torch.stack(twice.chunk(2), dim=2).flatten(1, 2)
-        loss, nll = self.losses(side_by_side, batch.target_out.repeat_interleave(2, dim=1), self.recipe.r_drop)
+        loss, nll = self.losses(side_by_side, batch.target_out.repeat_interleave(2, dim=1), r_drop)
         return loss / 2, nll / 2
 
     def epoch(self, number: int, generator: np.random.Generator) -> Pairs:
@@ -202,11 +205,12 @@ def _texts(corpus: Corpus) -> Iterator[str]:
 
 
 def resolve_config(preset: str, changes: Mapping[str, object], init: LoadedModel | None) -> Config:
-    """A model that goes on from another keeps its shape and vocabulary."""
+    """The preset with the user's changes. A model that goes on from another keeps its shape and vocabulary."""
     if init and init.description.kind == "language":
         raise HeedfulError("--init names a language model. Give a translator, or an encoder from `heedful pretrain`.")
     arch = init.config.model.arch if init else str(changes.get("model.arch", "transformer"))
-    base, fixed = preset_settings(preset, arch), {}
+    base = preset_settings(preset, arch)
+    fixed = {}
     if init:
         fixed = {key: value for key, value in init.config.settings().items() if key.startswith(("model.", "vocab."))}
         del fixed["model.dropout"]
