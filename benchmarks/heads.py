@@ -18,8 +18,9 @@ from typing import Any
 from benchmarks import alignment_error
 from heedful.attention import alignment
 from heedful.attention.masking import Head, Trial, masking_report, spread
+from heedful.attention.own_model import OwnModel
 from heedful.attention.roles import profile_report
-from heedful.attention.syntax import syntax_report, untrained_twin
+from heedful.attention.syntax import syntax_report
 from heedful.config import Runtime
 from heedful.data.corpus import Corpus
 from heedful.data.lines import read_lines
@@ -64,7 +65,7 @@ class Benchmark:
         for kind in ("encoder", "decoder"):
             shares = {row: head["offset_share"] for row, head in enumerate(chosen[kind]) if abs(head["offset"]) == 1}
             neighbours[kind] = scored[kind][max(shares, key=shares.__getitem__)] if shares else None
-        untrained = profile_report(untrained_twin(translator), self.test)["heads"]
+        untrained = profile_report(OwnModel(translator).untrained(), self.test)["heads"]
         diagonal = {
             name: mean(head["diagonal"] for head in heads["cross"])
             for name, heads in (("trained", scored), ("untrained", untrained))
@@ -78,7 +79,7 @@ class Benchmark:
         return {"masking": masked, "pruning": Trial(translator, self.test).pruning_curve(order)}
 
     def alignment(self, translator: Translator, step: str) -> Result:
-        layers = range(alignment.layer_count(translator))
+        layers = range(translator.config.model.decoder_layers)
         by_layer = [alignment.align(translator, self.aligned, layer, step) for layer in layers]
         error, chosen = alignment_error.held_out_error(by_layer, self.gold)
         diagonal = [alignment_error.diagonal_links(*sizes) for sizes in word_counts(self.aligned)]

@@ -44,6 +44,24 @@ def test_a_next_word_head_gets_no_subject_that_is_away_from_its_verb():
     assert (score.distant.accuracy, score.distant.count, score.distant.offset, score.distant.baseline) == (0, 4, 3, 0.5)
 
 
+def test_a_head_that_only_counts_does_no_better_than_the_best_position():
+    sentences = [planted(verb, {(1, 0): (verb, 0)}) for verb in (1, 2, 3, 4)]
+    score = score_heads(sentences, sentences)["nsubj"]
+    assert (score.accuracy, score.baseline) == (1, 0.25)
+    assert (score.position, score.position_baseline) == (0, 1)
+    assert score.distant_elsewhere is None
+    assert score.directions["dependent→governor"].position_baseline == 0.25
+
+
+def test_a_head_for_distant_subjects_is_found_behind_a_next_word_head():
+    sentences = [planted(verb, {(0, 0): (0, 1)}) for verb in (1, 1, 1)]
+    sentences += [planted(verb, {(1, 2): (verb, 0)}) for verb in (3, 4)]
+    score = score_heads(sentences, sentences)["nsubj"]
+    assert (score.head, score.adjacent.accuracy, score.distant.accuracy) == ((0, 0), 1, 0)
+    assert (score.best_distant.head, score.best_distant.accuracy, score.best_distant.count) == ((1, 2), 1, 2)
+    assert [each.head for each in score.directions.values()] == [(0, 0), (1, 2)]
+
+
 def test_a_head_that_gives_no_weight_finds_nothing():
     assert score_heads([planted(1, {})], [planted(1, {})])["nsubj"].accuracy == 0
 

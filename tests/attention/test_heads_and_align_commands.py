@@ -41,6 +41,20 @@ def test_one_file_of_trees_is_split_and_scored(run, tmp_path):
     assert "34.2% to 100.0%" in text
 
 
+def test_target_trees_are_joined_to_their_sources_by_a_comment(run, tmp_path):
+    row = "{}\t{}\t_\t_\t_\t_\t{}\t{}\t_\t_\n".format
+    nouns = {"dog": "Hund", "cat": "Katze", "red": "rot", "one": "ein"}
+    english = (row(1, noun, 2, "nsubj") + row(2, "runs", 0, "ROOT") for noun in nouns)
+    german = (f"# text_en = {en} runs\n" + row(1, de, 2, "sb") + row(2, "rennt", 0, "root") for en, de in nouns.items())
+    (tmp_path / "en.conllu").write_text("\n".join(english))
+    (tmp_path / "de.conllu").write_text("\n".join(german))
+    report = json.loads(run("heads", "--trees", "en.conllu", "--target-trees", "de.conllu", "--json"))["target"]
+    assert report["decoder"]["sb"]["count"] == report["cross"]["subject"]["count"] == 2
+    text = run("heads", "--target-trees", "de.conllu", "--sentences", 1)
+    assert "even sentences: 1 sentences" in text
+    assert "To score cross-attention too" in text
+
+
 def test_masking_and_pruning_print_their_tables_and_draw_the_curve(run, toy_corpus, tmp_path):
     (tmp_path / "dev.tsv").write_text("en\tde\ndog dog cat\tHund Hund Katze\n")
     text = run("heads", "--corpus", toy_corpus, "--pairs", 8, "--mask", "--prune", "curve.png", "--dev", "dev.tsv")
@@ -71,6 +85,9 @@ def test_align_prints_one_line_a_pair_with_a_link_for_each_target_word(run, tmp_
         ("--choose-on a.conllu", "Add --trees"),
         ("--trees absent.conllu", "Cannot open absent.conllu"),
         ("--trees ewt:train", "Choose from dev, test"),
+        ("--target-choose-on a.conllu", "Add --target-trees"),
+        ("--sentences 5", "with --pairs"),
+        ("--minimal-pairs", "nothing for a head to break"),
         ("--mask", "--corpus multi30k"),
         ("--corpus copy --dev copy", "no effect without --prune"),
         ("--corpus mine --prune curve.png", "with --dev"),

@@ -1,4 +1,5 @@
 import math
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -47,6 +48,16 @@ def test_switching_a_head_off_equals_cutting_its_output_weights(inspector):
     with torch.no_grad():
         inspector.loaded.model.decoder[0].cross_attention.w_o.weight[:, 16:] = 0
     assert probabilities() == pytest.approx(without, abs=1e-5)
+
+
+def test_threads_with_different_heads_off_get_what_each_gets_alone(inspector):
+    def probabilities(heads_off):
+        return [step.probability for step in inspector.inspect(TEXT, heads_off=heads_off).steps]
+
+    requests = [[], ["cross:0.0"], ["encoder:0.1", "decoder:1.0"]] * 4
+    with ThreadPoolExecutor(4) as pool:
+        together = list(pool.map(probabilities, requests))
+    assert together == [probabilities(heads_off) for heads_off in requests[:3]] * 4
 
 
 @pytest.mark.parametrize(

@@ -10,21 +10,22 @@ import torch
 
 from benchmarks import alignment_error
 from heedful.analysis.scorer import Arcs
-from heedful.attention import alignment
-from heedful.attention.corpus_weights import Text, watch
-from heedful.attention.examples import EXAMPLES
+from heedful.attention import alignment, profiles
+from heedful.attention.examples import EXAMPLES, GERMAN_EXAMPLES
 from heedful.attention.hooks import attention_layers
-from heedful.attention.maps import KINDS
-from heedful.attention.masking import Head, Trial, masking_report, pruning_report, spread
-from heedful.attention.profiles import profile_heads
-from heedful.attention.roles import head_roles, profile_report, syntactic_roles
+from heedful.attention.inspector import Inspector
+from heedful.attention.links import tree_text
+from heedful.attention.maps import KINDS, Head
+from heedful.attention.masking import Trial, masking_report, pruning_report, spread
+from heedful.attention.own_model import OwnModel
+from heedful.attention.roles import example_roles, profile_report, syntactic_roles
 from heedful.attention.sentence import attention_maps
-from heedful.attention.syntax import syntax_report, tree_texts, untrained_twin
+from heedful.attention.syntax import syntax_report, target_syntax_report
 from heedful.config import Runtime
 from heedful.data.corpus import Corpus
 from heedful.data.reading import read_corpus
 from heedful.data.tokens import END
-from heedful.data.trees import Treebank
+from heedful.data.trees import Tree, Treebank
 from heedful.errors import HeedfulError
 from heedful.inference.translator import Translator
 
@@ -51,17 +52,31 @@ def plant(translator, kind, choose_key, layer=0):
     attention_layers(translator.model, kind)[layer].register_forward_pre_hook(forced)
 
 
-def plant_subject_head(translator):
-    verbs = {}
-    for tree, text in zip(EXAMPLES, tree_texts(translator, EXAMPLES), strict=True):
-        verbs[tuple(text.ids)] = text.members()[tree.governors[tree.relations.index("nsubj")]].argmax()
+def plant_by_source(translator, kind, keys, layer=0):
+    """Every query of head 0 looks at `keys[text]`, where `text` is the source sentence being read."""
+    by_ids = {tuple(translator.vocabulary.encode(text)): key for text, key in keys.items()}
     batch = []
+    encode = translator.model.encode
 
-    def remember(_, inputs):
-        batch[:] = [tuple(token for token in row if token > END) for row in inputs[0].tolist()]
+    def remembering(source):
+        batch[:] = [tuple(token for token in row if token > END) for row in source.tolist()]
+        return encode(source)
 
-    translator.model.embedding.register_forward_pre_hook(remember)
-    plant(translator, "encoder", lambda row, _: verbs.get(batch[row], 0))
+    translator.model.encode = remembering
+    plant(translator, kind, lambda row, _: by_ids.get(batch[row % len(batch)], 0), layer)
+
+
+def first_piece(translator, tree, relation):
+    return tree_text(OwnModel(translator), tree).members()[tree.relations.index(relation)].argmax()
+
+
+def halves(trees):
+    return [Treebank("half", "model-labelled", trees[half::2]) for half in range(2)]
+
+
+def profile_heads(translator, sources, targets):
+    model = OwnModel(translator)
+    return profiles.profile_heads(model, *([model.split(line) for line in side] for side in (sources, targets)))
 
 
 def pairs(sources, targets, pair=("en", "de")):
@@ -70,18 +85,19 @@ def pairs(sources, targets, pair=("en", "de")):
 
 def test_each_word_gets_the_pieces_that_spell_it(translator):
     line = "  Cafe\u0301\tdog   日本 ▁x\u00a0runs "
-    text = Text.of(translator.vocabulary, line, SPACED)
+    text = OwnModel(translator).split(line, words=SPACED)
     spelled = [translator.text(np.array(text.ids)[row]).strip() for row in text.members()]
     assert spelled == ["Café", "dog", "日本", "▁x", "runs"]
 
 
 def test_batched_weights_are_those_of_each_pair_alone(translator):
-    sources, targets = ([Text.of(translator.vocabulary, x, SPACED) for x in side] for side in (LINES, LINES[::-1]))
-    watched = dict(watch(translator, sources, targets, KINDS))
+    model = OwnModel(translator)
+    texts = [model.split(line) for line in LINES]
+    batched = dict(model.weights(texts, texts[::-1], KINDS))
     for row in range(2):
         alone = attention_maps(translator, LINES[row], LINES[1 - row])
         for kind in KINDS:
-            np.testing.assert_allclose(watched[row][kind], alone.weights(kind), atol=1e-5)
+            np.testing.assert_allclose(batched[row][kind], alone.weights(kind), atol=1e-5)
 
 
 @pytest.mark.parametrize(("kind", "offset"), [("encoder", -1), ("encoder", 1), ("encoder", 0), ("decoder", -1)])
@@ -110,29 +126,71 @@ def test_the_diagonal_of_cross_attention_stretches_with_the_lengths(translator):
 
 
 def test_a_planted_subject_head_is_scored_and_named_and_an_untrained_model_is_not(translator):
-    plant_subject_head(translator)
-    banks = (Treebank("half", "model-labelled", EXAMPLES[half::2]) for half in range(2))
-    subject = syntax_report(translator, *banks)["relations"]["nsubj"]
+    plant_by_source(translator, "encoder", {tree.text: first_piece(translator, tree, "root") for tree in EXAMPLES})
+    subject = syntax_report(translator, *halves(EXAMPLES))["relations"]["nsubj"]
     assert (subject["head"], subject["accuracy"], subject["count"]) == ((0, 0), 1, 24)
     assert subject["untrained"] < 0.75
-    roles = head_roles(translator, attention_maps(translator, "one dog"))
+    assert subject["best_distant"]["untrained"] < 0.75
+    roles = Inspector(translator).inspect("one dog").roles
     assert roles["encoder"][0][0].startswith("subject → verb: 100% of 48 model-labelled examples")
     assert "→" not in roles["encoder"][0][1]
 
 
-def test_a_small_lead_over_the_baseline_earns_no_role():
+def test_planted_heads_from_the_german_verb_to_either_subject_are_scored_and_named(translator):
+    german = {pair.source: 1 + first_piece(translator, pair.tree, "nsubj") for pair in GERMAN_EXAMPLES}
+    english = {tree.text: first_piece(translator, tree, "nsubj") for tree in EXAMPLES}
+    plant_by_source(translator, "decoder", german, layer=1)
+    plant_by_source(translator, "cross", english, layer=1)
+    trees = [replace(pair.tree, translations={"en": pair.source}) for pair in GERMAN_EXAMPLES]
+    report = target_syntax_report(translator, *halves(trees), halves(EXAMPLES))
+    for score in report["decoder"]["nsubj"], report["cross"]["subject"]:
+        assert (score["head"], score["direction"]) == ((1, 0), "governor→dependent")
+        assert (score["accuracy"], score["count"]) == (1, 24)
+        assert score["position_baseline"] < 0.5
+    roles = example_roles(OwnModel(translator))
+    assert roles["decoder"][1][0].startswith("verb → subject: 100% of 48")
+    assert roles["cross"][1][0].startswith("verb → source's subject: 100% of 48")
+
+
+def test_a_decoder_is_read_at_the_step_that_writes_the_verb_and_only_on_earlier_subjects(translator):
+    plant(translator, "decoder", lambda _, query: query)  # The piece that the step reads, just before the verb.
+    words = [(0, 4), (5, 10)]
+    before = Tree("Hund rennt", words, [1, None], ["sb", "root"], {"en": "dog runs"})
+    after = Tree("Hund rennt", words, [None, 0], ["root", "sb"], {"en": "runs dog"})
+    bank = Treebank("made up", "", [before, before, after])
+    report = target_syntax_report(translator, bank, bank)
+    assert (report["decoder"]["sb"]["accuracy"], report["decoder"]["sb"]["count"]) == (1, 2)
+    assert report["cross"] == {}
+
+
+def test_the_source_trees_may_be_the_ones_that_name_the_translations(translator):
+    sources = [replace(pair.source_tree, translations={"de": pair.tree.text}) for pair in GERMAN_EXAMPLES[:4]]
+    targets = halves([pair.tree for pair in GERMAN_EXAMPLES[:4]])
+    assert target_syntax_report(translator, *targets, halves(sources))["cross"]["subject"]["count"] == 2
+    with pytest.raises(HeedfulError, match="# text_en"):
+        target_syntax_report(translator, *targets)
+
+
+def test_a_role_needs_a_clear_lead_over_both_baselines():
     hits = np.zeros((48, 2, 1, 2), dtype=bool)
-    hits[:22, 0, 0, 0] = hits[:36, 1, 0, 1] = True
-    roles = syntactic_roles("nsubj", Arcs(hits, np.arange(48) % 3 + 1))
-    assert roles == {(0, 1): "verb → subject: 75% of 48 model-labelled examples"}
+    hits[:22, 0, 0, 0] = True
+    hits[:36, 1, 0, 1] = True
+    offsets = np.arange(48) % 3 + 1
+
+    def roles(subjects):
+        return syntactic_roles("encoder", "nsubj", Arcs(hits, subjects, subjects + offsets, offsets > 1))
+
+    assert roles(np.arange(48) % 4) == {(0, 1): "verb → subject: 75% of 48 model-labelled examples"}
+    assert roles(np.ones(48, dtype=int)) == {}  # Pointing at the second word would do better.
 
 
 def test_roles_of_a_model_that_reads_no_english_rest_on_the_sentence_shown(translator):
     german = replace(translator, description=replace(translator.description, pair=("de", "en")))
     plant(german, "encoder", lambda _, query: query - 1)
-    roles = head_roles(german, attention_maps(german, LINES[0], "ein Hund"))
-    assert roles["encoder"][0][0] == "previous word: 100% of words in this sentence"
-    assert [np.shape(roles[kind]) for kind in KINDS] == [(1, 2), (2, 2), (2, 2)]
+    found = Inspector(german).inspect(LINES[0], "ein Hund")
+    assert found.roles["encoder"][0][0] == "previous word: 100% of words in this sentence"
+    assert "this sentence alone" in found.roles_note
+    assert [np.shape(found.roles[kind]) for kind in KINDS] == [(1, 2), (2, 2), (2, 2)]
 
 
 def test_a_model_that_writes_nothing_can_still_be_measured(translator, monkeypatch):
@@ -142,17 +200,18 @@ def test_a_model_that_writes_nothing_can_still_be_measured(translator, monkeypat
 
 def test_a_model_of_tokenised_text_is_given_tokenised_text(translator):
     tokenised = replace(translator, description=replace(translator.description, tokenised=True))
-    [text] = tree_texts(tokenised, EXAMPLES[:1])
-    assert translator.text(text.ids) == "a woman carries a basket of apples across the yard ."
-    assert translator.text(np.array(text.ids)[text.members()[2]]) == "carries"
+    text = tree_text(OwnModel(tokenised), EXAMPLES[0])
+    assert translator.text(text.ids) == "my sister is reading a long letter ."
+    assert translator.text(np.array(text.ids)[text.members()[2]]) == "is"
 
 
 def test_the_untrained_twin_is_always_the_same_and_leaves_the_random_state_alone(translator):
     torch.manual_seed(5)
-    state, first = torch.get_rng_state(), untrained_twin(translator).model.output_weight
+    state = torch.get_rng_state()
+    first = OwnModel(translator).untrained().loaded.model.output_weight
     assert torch.equal(state, torch.get_rng_state())
     torch.manual_seed(6)
-    assert torch.equal(first, untrained_twin(translator).model.output_weight)
+    assert torch.equal(first, OwnModel(translator).untrained().loaded.model.output_weight)
     assert not torch.equal(first, translator.model.output_weight)
 
 

@@ -3,6 +3,7 @@
 from heedful.attention.scorer import (
     DIRECTIONS,
     Arcs,
+    HeadScore,
     RelationScore,
     Score,
     Sentence,
@@ -11,4 +12,14 @@ from heedful.attention.scorer import (
     wilson_interval,
 )
 
-__all__ = ["DIRECTIONS", "Arcs", "RelationScore", "Score", "Sentence", "score_heads", "tally", "wilson_interval"]
+__all__ = [
+    "DIRECTIONS",
+    "Arcs",
+    "HeadScore",
+    "RelationScore",
+    "Score",
+    "Sentence",
+    "score_heads",
+    "tally",
+    "wilson_interval",
+]

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, overload
 
+from heedful.attention.inspector import Inspector
 from heedful.attention.maps import AttentionMaps
-from heedful.attention.sentence import attention_maps
 from heedful.config import Runtime
 from heedful.data.in_memory import CorpusLike
 from heedful.errors import log
@@ -43,6 +43,7 @@ class Model:
 
     def __init__(self, translator: Translator) -> None:
         self._translator = translator
+        self._inspector = Inspector(translator)
 
     @overload
     def translate(self, lines: str, beam: int | None = None) -> str: ...  # type: ignore[overload-overlap]
@@ -74,10 +75,10 @@ class Model:
 
     def attention(self, text: str, target: str | None = None) -> Attention:
         """What every head does on `text` and its translation, or on a `target` of your own."""
-        from heedful.attention.roles import head_roles
-
-        maps = attention_maps(self._translator, text, target)
-        return Attention(**vars(maps), roles=head_roles(self._translator, maps))
+        found = self._inspector.inspect(text, target)
+        for warning in found.warnings:
+            log.warning("%s", warning)
+        return Attention(**vars(found.maps), roles=found.roles)
 
     def __repr__(self) -> str:
         description = self._translator.description

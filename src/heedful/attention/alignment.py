@@ -2,14 +2,12 @@
 
 import re
 
-from heedful.attention.corpus_weights import Text, kinds_of, watch
-from heedful.attention.hooks import attention_layers
+from heedful.attention.observed import ObservedModel
+from heedful.attention.opening import AnyModel, as_observed
 from heedful.attention.words import Flags, Floats, merge_pieces
 from heedful.data.corpus import Corpus
 from heedful.data.languages import language_of
-from heedful.data.tokens import MAX_PIECES
 from heedful.errors import HeedfulError, log, one_of
-from heedful.inference.translator import Translator
 
 Links = set[tuple[int, int]]  # A source word and a target word, from 0.
 
@@ -18,31 +16,29 @@ STEPS = {"input": slice(1, None), "output": slice(None, -1)}
 _WORD = re.compile(r"\S+")
 
 
-def layer_count(translator: Translator) -> int:
-    if "cross" not in kinds_of(translator):
-        raise HeedfulError("This model has no cross-attention heads to read. Name a Transformer with --model.")
-    return len(attention_layers(translator.model, "cross"))
-
-
-def align(translator: Translator, corpus: Corpus, layer: int = 0, step: str = "input") -> list[Links]:
+def align(model: AnyModel, corpus: Corpus, layer: int = 0, step: str = "input") -> list[Links]:
     """Links for every pair; none for one that has an empty side or is over the limit.
 
     A corpus that runs against the model's direction is read the model's way, and its links are turned back.
     """
-    if not 0 <= layer < layer_count(translator):
-        raise HeedfulError(f"--layer must be from 0 to {layer_count(translator) - 1} for this model, not {layer}.")
-    step = one_of("--step", step, STEPS)
-    backwards = _runs_backwards(translator, corpus)
-    sides = (corpus.targets, corpus.sources) if backwards else (corpus.sources, corpus.targets)
-    sources, targets = ([Text.of(translator.vocabulary, line, _WORD) for line in side] for side in sides)
+    model = as_observed(model)
+    if "cross" not in model.shape:
+        raise HeedfulError("This model has no cross-attention heads to read. Name a Transformer with --model.")
+    layers = model.shape["cross"][0]
+    if not 0 <= layer < layers:
+        raise HeedfulError(f"--layer must be from 0 to {layers - 1} for this model, not {layer}.")
+    rows = STEPS[one_of("--step", step, STEPS)]
+    backwards = _runs_backwards(model, corpus)
+    sources = [model.split(line, "source", _WORD) for line in (corpus.targets if backwards else corpus.sources)]
+    targets = [model.split(line, "target", _WORD) for line in (corpus.sources if backwards else corpus.targets)]
     links: list[Links] = [set() for _ in sources]
-    for row, weights in watch(translator, sources, targets, ["cross"]):
-        if not corpus.has_empty_side(row):
-            found = _strongest(weights["cross"][layer][:, STEPS[step]], sources[row].members(), targets[row].members())
-            links[row] = {(j, i) for i, j in found} if backwards else found
-    for row, found in enumerate(links):
-        if not found and not corpus.has_empty_side(row):
-            log.warning("Line %d has no links: a side is over %d pieces.", corpus.line_number(row), MAX_PIECES)
+    for pair, weights in model.weights(sources, targets, ["cross"]):
+        if not corpus.has_empty_side(pair):
+            found = _strongest(weights["cross"][layer][:, rows], sources[pair].members(), targets[pair].members())
+            links[pair] = {(j, i) for i, j in found} if backwards else found
+    for pair, found in enumerate(links):
+        if not found and not corpus.has_empty_side(pair):
+            log.warning("Line %d has no links: a side is over %d pieces.", corpus.line_number(pair), model.most_pieces)
     return links
 
 
@@ -52,6 +48,7 @@ def _strongest(weights: Floats, source: Flags, target: Flags) -> Links:
     return {(int(i), j) for j, i in enumerate(words.argmax(-1))}
 
 
-def _runs_backwards(translator: Translator, corpus: Corpus) -> bool:
-    ours, theirs = ([language_of(label) for label in pair] for pair in (translator.description.pair, corpus.pair))
-    return ours != theirs and ours == theirs[::-1]
+def _runs_backwards(model: ObservedModel, corpus: Corpus) -> bool:
+    of_model = [language_of(label) for label in model.pair]
+    of_corpus = [language_of(label) for label in corpus.pair]
+    return of_model != of_corpus and of_model == of_corpus[::-1]

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,6 +32,9 @@ class Head(NamedTuple):
         raise HeedfulError(
             f"{name[:40]!r} names no head. Give a kind ({', '.join(KINDS)}), a layer and a head, as in cross:1.0."
         )
+
+    def as_json(self) -> dict[str, Any]:
+        return {"kind": self.kind, "head": (self.layer, self.head)}
 
     @property
     def name(self) -> str:

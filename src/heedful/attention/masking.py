@@ -1,50 +1,50 @@
 """What a translator loses without some of its heads (Michel et al., 2019). Nothing is trained again."""
 
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
-import torch
 
-from heedful.attention.corpus_weights import kinds_of
-from heedful.attention.hooks import attention_layers, gate
 from heedful.attention.maps import Head
+from heedful.attention.opening import AnyModel, as_observed
 from heedful.data.corpus import Corpus
-from heedful.data.tokens import MAX_PIECES
-from heedful.data.vocabulary import normalise
 from heedful.errors import HeedfulError, log
 from heedful.inference.metrics import Scorer
-from heedful.inference.translator import Translator
 
 _CURVE_STEPS = 10
 
 
 class Trial:
-    """One translator on one corpus, to be scored many times. Search is greedy."""
+    """One translator on one corpus, to be scored many times with different heads off. Search is greedy."""
 
-    def __init__(self, translator: Translator, corpus: Corpus) -> None:
-        sources = [translator.vocabulary.encode(normalise(source)) for source in corpus.sources]
-        kept = [row for row, ids in enumerate(sources) if len(ids) <= MAX_PIECES and not corpus.has_empty_side(row)]
+    def __init__(self, model: AnyModel, corpus: Corpus) -> None:
+        self._model = as_observed(model)
+        if not self._model.translates:
+            raise HeedfulError("--mask and --prune score translations, and this model makes none. Name a translator.")
+        sources = [self._model.split(line) for line in corpus.sources]
+        targets = [self._model.split(line, "target") for line in corpus.targets]
+        readable = (row for row in range(len(corpus)) if sources[row].usable and targets[row].usable)
+        kept = [row for row in readable if not corpus.has_empty_side(row)]
         if not kept:
-            raise HeedfulError(f"Every pair in {corpus.name} is over {MAX_PIECES:,} pieces. Put one sentence a line.")
+            raise HeedfulError(
+                f"Every pair in {corpus.name} is over {self._model.most_pieces:,} pieces. Put one sentence a line."
+            )
         self.corpus = corpus.select(kept)
-        self._translator, self._sources = translator, [sources[row] for row in kept]
+        self.heads = self._model.heads
+        self._sources = [sources[row] for row in kept]
+        self._targets = [targets[row] for row in kept]
         self._scorer = Scorer(self.corpus.targets, corpus.pair[1], corpus.tokenised)
-        self._layers = {kind: len(attention_layers(translator.model, kind)) for kind in kinds_of(translator)}
-        self._width = translator.config.model.heads
-        self.heads = [
-            Head(kind, *at) for kind, layers in self._layers.items() for at in np.ndindex(layers, self._width)
-        ]
 
     def nll(self, without: Sequence[Head] = ()) -> float:
-        with self._masked(without):
-            return self._translator.nll(self.corpus)
+        """Nats a target token, with the references as the decoder's input."""
+        with self._model.without(without):
+            log_probabilities = self._model.log_probabilities(self._sources, self._targets)
+        return -float(np.concatenate(log_probabilities).mean())
 
     def bleu(self, without: Sequence[Head] = ()) -> float:
-        with self._masked(without):
-            found = self._translator.search(self._sources, beam=1)
-        return self._scorer.bleu([self._translator.text(best[0]) for best in found])
+        with self._model.without(without):
+            translations = self._model.translate_greedily(self._sources)
+        return self._scorer.bleu(translations)
 
     def least_useful_first(self) -> list[Head]:
         """By the NLL without each alone, which is much less noisy than BLEU."""
@@ -56,41 +56,39 @@ class Trial:
         counts = sorted({round(len(order) * step / _CURVE_STEPS) for step in range(_CURVE_STEPS + 1)})
         return {count: self.bleu(order[:count]) for count in counts}
 
-    def _masked(self, heads: Sequence[Head]) -> AbstractContextManager[None]:
-        scales = {kind: torch.ones(layers, self._width) for kind, layers in self._layers.items()}
-        for kind, layer, head in heads:
-            scales[kind][layer, head] = 0
-        return gate(self._translator.model, scales)
-
 
 def spread(corpus: Corpus, pairs: int) -> Corpus:
     """At most so many pairs, taken evenly from all of the corpus."""
     whole = corpus.without_empty_sides()
-    return whole.select(np.linspace(0, len(whole), min(pairs, len(whole)), endpoint=False, dtype=int).tolist())
+    rows = np.linspace(0, len(whole), min(pairs, len(whole)), endpoint=False, dtype=int)
+    return whole.select(rows.tolist())
 
 
-def masking_report(translator: Translator, corpus: Corpus) -> dict[str, Any]:
-    trial = Trial(translator, corpus)
+def masking_report(model: AnyModel, corpus: Corpus) -> dict[str, Any]:
+    """What `heedful heads --mask` prints: the change in NLL and in BLEU without each head in turn."""
+    trial = Trial(model, corpus)
     log.info("Masking %d heads in turn, on %d pairs of %s.", len(trial.heads), len(trial.corpus), corpus.name)
-    nll, bleu = trial.nll(), trial.bleu()
+    nll = trial.nll()
+    bleu = trial.bleu()
     heads = [
-        {"kind": at.kind, "head": at[1:], "nll_change": trial.nll([at]) - nll, "bleu_change": trial.bleu([at]) - bleu}
-        for at in trial.heads
+        head.as_json() | {"nll_change": trial.nll([head]) - nll, "bleu_change": trial.bleu([head]) - bleu}
+        for head in trial.heads
     ]
     return {"corpus": corpus.name, "pairs": len(trial.corpus), "nll": nll, "bleu": bleu, "heads": heads}
 
 
-def pruning_report(translator: Translator, dev: Corpus, corpus: Corpus) -> dict[str, Any]:
-    """The order is chosen on `dev`, less any source that `corpus` has too."""
+def pruning_report(model: AnyModel, dev: Corpus, corpus: Corpus) -> dict[str, Any]:
+    """What `heedful heads --prune` draws. The order is chosen on `dev`, less any source that `corpus` has too."""
     scored = set(corpus.sources)
     others = dev.select([row for row, source in enumerate(dev.sources) if source not in scored])
     if not others:
         raise HeedfulError(f"The order of heads needs pairs that are not in {corpus.name}. Give others with --dev.")
-    order, trial = Trial(translator, others).least_useful_first(), Trial(translator, corpus)
+    order = Trial(model, others).least_useful_first()
+    trial = Trial(model, corpus)
     return {
         "corpus": corpus.name,
         "pairs": len(trial.corpus),
         "chosen_on": dev.name,
-        "order": [{"kind": kind, "head": (layer, head)} for kind, layer, head in order],
+        "order": [head.as_json() for head in order],
         "curve": [{"removed": count, "bleu": bleu} for count, bleu in trial.pruning_curve(order).items()],
     }

@@ -8,12 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from heedful.attention.corpus_weights import Text, kinds_of, watch
-from heedful.attention.maps import WORDS_AND_PUNCTUATION, Kind
+from heedful.attention.maps import Kind
+from heedful.attention.observed import ObservedModel, Text
 from heedful.attention.words import Flags, Floats, merge_pieces
-from heedful.data.tokens import MAX_PIECES
 from heedful.errors import HeedfulError
-from heedful.inference.translator import Translator
 
 NEAR = 2  # Cross-attention within this many pieces of the diagonal is on it.
 _ON_THE_MARK = 2**30  # In place of an offset.
@@ -21,6 +19,8 @@ _ON_THE_MARK = 2**30  # In place of an offset.
 
 @dataclass(frozen=True)
 class Profile:
+    """Where one head looks, over many sentences."""
+
     head: tuple[int, int]  # Layer and head.
     entropy: float  # Nats, the mean over queries.
     offset: int  # The commonest step, in words, from a word to the one that it weights most.
@@ -38,17 +38,16 @@ class Map(NamedTuple):
     keys: Flags  # [word, key]
 
 
-def profile_heads(translator: Translator, sources: Sequence[str], targets: Sequence[str]) -> dict[Kind, list[Profile]]:
+def profile_heads(model: ObservedModel, sources: Sequence[Text], targets: Sequence[Text]) -> dict[Kind, list[Profile]]:
     """The decoder reads the targets. Pairs that have an empty side or are over the limit are left out."""
-    read, written = (
-        [Text.of(translator.vocabulary, line, WORDS_AND_PUNCTUATION) for line in side] for side in (sources, targets)
-    )
-    totals = {kind: Totals(kind) for kind in kinds_of(translator)}
-    for index, weights in watch(translator, read, written, list(totals)):
+    totals = {kind: Totals(kind) for kind in model.shape}
+    for row, weights in model.weights(sources, targets, list(totals)):
         for kind, total in totals.items():
-            total.add(_map(kind, weights[kind], read[index].members(), written[index].members()))
+            total.add(_map(kind, weights[kind], sources[row].members(), targets[row].members()))
     if not all(total.rows for total in totals.values()):
-        raise HeedfulError(f"Every pair is empty on one side or over {MAX_PIECES:,} pieces. Give one sentence a line.")
+        raise HeedfulError(
+            f"Every pair is empty on one side or over {model.most_pieces:,} pieces. Give one sentence a line."
+        )
     return {kind: total.profiles() for kind, total in totals.items()}
 
 
@@ -79,7 +78,8 @@ class Totals:
         self._key_words.append(len(seen.keys))
 
     def profiles(self) -> list[Profile]:
-        means, offsets = np.sum(self._sums, axis=0) / self.rows, np.concatenate(self._offsets, axis=-1)
+        means = np.sum(self._sums, axis=0) / self.rows
+        offsets = np.concatenate(self._offsets, axis=-1)
         profiles = []
         for layer, head in np.ndindex(offsets.shape[:2]):
             counts = Counter(offsets[layer, head].tolist())
@@ -91,17 +91,24 @@ class Totals:
         return profiles
 
     def _diagonal(self, queries: int, keys: int) -> Flags:
+        """[query, key]: the band along the line that joins the two sides' starts and their ends."""
         centres = (np.arange(queries) + 0.5) * keys / queries - 0.5
-        return np.abs(np.arange(keys) - centres.round()[:, None]) <= (NEAR if self._cross else 0)
+        distances = np.abs(np.arange(keys) - centres.round()[:, None])
+        return distances <= (NEAR if self._cross else 0)
 
     def _word_offsets(self, seen: Map) -> NDArray[np.int64]:
-        pieces, mark = seen.weights[..., :-1], seen.weights[..., -1:]
+        """[layer, head, word]: the step from each word to the word that it weights most."""
+        pieces = seen.weights[..., :-1]
+        mark = seen.weights[..., -1:]
         if not self._cross:
             # Or a head that always looks one piece back would seem to look at the word itself, in long words.
-            pieces = pieces * (~(seen.keys.T @ seen.keys) | np.eye(pieces.shape[-1], dtype=bool))
+            same_word = seen.keys.T @ seen.keys
+            same_piece = np.eye(pieces.shape[-1], dtype=bool)
+            pieces = pieces * (~same_word | same_piece)
         words = merge_pieces(pieces, seen.queries, seen.keys)
-        on_mark = merge_pieces(mark, seen.queries, np.ones((1, 1), dtype=bool))[..., 0] > words.max(-1)
-        return np.where(on_mark, _ON_THE_MARK, words.argmax(-1) - np.arange(len(seen.queries)))
+        on_mark = merge_pieces(mark, seen.queries, np.ones((1, 1), dtype=bool))[..., 0]
+        offsets = words.argmax(-1) - np.arange(len(seen.queries))
+        return np.where(on_mark > words.max(-1), _ON_THE_MARK, offsets)
 
     def _words_with_a_key_at(self, offset: int) -> int:
         sizes = zip((offsets.shape[-1] for offsets in self._offsets), self._key_words, strict=True)
@@ -113,8 +120,12 @@ def _entropy(weights: Floats) -> Floats:
 
 
 def _distance(weights: Floats) -> Floats:
-    """[layer, head, query], in bits."""
+    """[layer, head, query]: each head's mean Jensen–Shannon divergence from the others, in bits."""
     heads = weights.reshape(-1, *weights.shape[2:])
     own = _entropy(heads)
-    summed = [(_entropy((head + heads) / 2) - (own[index] + own) / 2).sum(0) for index, head in enumerate(heads)]
-    return np.asarray(np.reshape(summed, weights.shape[:3]).clip(0) / max(len(heads) - 1, 1) / np.log(2))
+    summed = []
+    for head, entropy in zip(heads, own, strict=True):
+        divergences = _entropy((head + heads) / 2) - (entropy + own) / 2
+        summed.append(divergences.sum(0))
+    others = max(len(heads) - 1, 1)
+    return np.asarray(np.reshape(summed, weights.shape[:3]).clip(0) / others / np.log(2))

@@ -1,11 +1,13 @@
 """What Heedful's models and outside ones share in making a `Reading`: the limits, and tensors as plain data."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Sequence
+from itertools import accumulate
 
 import torch
 from torch import Tensor
 
-from heedful.attention.maps import MAX_SHOWN, Candidate, Step
+from heedful.attention.maps import MAX_SHOWN, WORDS_AND_PUNCTUATION, Candidate, Step
 from heedful.attention.words import Floats
 from heedful.data.lines import is_blank
 from heedful.errors import HeedfulError
@@ -54,3 +56,23 @@ def decoder_steps(logits: Tensor, written: Sequence[int], labels: Callable[[Sequ
         likeliest = list(map(Candidate, names, best.values[row].tolist()))
         steps.append(Step(label, probabilities[row, piece].item(), likeliest))
     return steps
+
+
+def group_into_words(spellings: Sequence[bytes]) -> tuple[list[str], list[int]]:
+    """The words and punctuation marks, and for each piece the one that it starts in. A piece is never split."""
+    text = b"".join(spellings).decode(errors="surrogateescape")
+    byte_at = [0, *accumulate(len(letter.encode(errors="surrogateescape")) for letter in text)]
+    word_ends = [byte_at[match.end()] for match in WORDS_AND_PUNCTUATION.finditer(text)]
+    words: list[bytes] = []
+    word_of = []
+    previous = -1
+    offset = 0
+    for spelling in spellings:
+        word = bisect_right(word_ends, offset)
+        if word != previous:
+            words.append(b"")
+        words[-1] += spelling
+        word_of.append(len(words) - 1)
+        previous = word
+        offset += len(spelling)
+    return [word.decode(errors="replace").strip(" ") for word in words], word_of

@@ -1,8 +1,6 @@
 """Run one sentence pair through one of Heedful's models, and keep what its heads did."""
 
-from bisect import bisect_right
 from collections.abc import Sequence
-from itertools import accumulate
 
 import numpy as np
 import torch
@@ -13,13 +11,20 @@ from heedful.attention.maps import (
     KINDS,
     MAX_SHOWN,
     NO_WORD,
-    WORDS_AND_PUNCTUATION,
     Alternative,
     AttentionMaps,
     Reading,
     Vectors,
 )
-from heedful.attention.readings import NO_TARGET, SHOWN_CUT, check_size, check_text, decoder_steps, stacked
+from heedful.attention.readings import (
+    NO_TARGET,
+    SHOWN_CUT,
+    check_size,
+    check_text,
+    decoder_steps,
+    group_into_words,
+    stacked,
+)
 from heedful.data.batches import Batch
 from heedful.data.languages import language_of
 from heedful.data.tokens import END, PAD, START, Sentences
@@ -145,7 +150,8 @@ def _vectors(calls: Sequence[Call]) -> Vectors:
 
 def _position_base(loaded: LoadedModel) -> float | None:
     settings = loaded.config.model
-    return settings.position_base if settings.positions == "sinusoidal" else None
+    replaced = "positions" in getattr(loaded.model, "parts", {})
+    return settings.position_base if settings.positions == "sinusoidal" and not replaced else None
 
 
 def _logits(loaded: LoadedModel, hidden: Tensor) -> Tensor:
@@ -186,21 +192,4 @@ def _pieces(vocabulary: Vocabulary, text: str, side: str) -> list[int]:
 
 
 def _words(vocabulary: Vocabulary, pieces: Sequence[int]) -> tuple[list[str], list[int]]:
-    """The words and punctuation marks, and for each piece the one that it starts in. A piece is never split."""
-    spellings = [vocabulary.spelling(piece) for piece in pieces]
-    text = b"".join(spellings).decode(errors="surrogateescape")
-    byte_at = [0, *accumulate(len(letter.encode(errors="surrogateescape")) for letter in text)]
-    word_ends = [byte_at[match.end()] for match in WORDS_AND_PUNCTUATION.finditer(text)]
-    words: list[bytes] = []
-    word_of = []
-    previous = -1
-    offset = 0
-    for spelling in spellings:
-        word = bisect_right(word_ends, offset)
-        if word != previous:
-            words.append(b"")
-        words[-1] += spelling
-        word_of.append(len(words) - 1)
-        previous = word
-        offset += len(spelling)
-    return [word.decode(errors="replace").strip(" ") for word in words], word_of
+    return group_into_words([vocabulary.spelling(piece) for piece in pieces])

@@ -1,72 +1,134 @@
-"""An encoder's heads against dependency trees, beside an untrained model's."""
+"""A model's heads against dependency trees, beside an untrained model's: what `heedful heads --trees` prints."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, replace
-from itertools import accumulate
-from typing import Any, TypeVar
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
 
-import torch
-
-from heedful.attention.corpus_weights import Text, kinds_of, watch
-from heedful.attention.scorer import Sentence, score_heads
-from heedful.data.tokens import MAX_PIECES
+from heedful.attention.links import Translated, own_language_arcs, target_arcs, tree_text
+from heedful.attention.maps import Kind
+from heedful.attention.observed import ObservedModel, Side
+from heedful.attention.opening import AnyModel, as_observed
+from heedful.attention.scorer import FROM_DEPENDENT, FROM_GOVERNOR, Arcs, score_relation, shared_relations
+from heedful.data.languages import language_of
 from heedful.data.trees import Tree, Treebank
 from heedful.errors import HeedfulError, log
-from heedful.models.build import build_model
-from heedful.runs.loaded import LoadedModel
 
-Model = TypeVar("Model", bound=LoadedModel)
+Report = dict[str, Any]
 
 
-def syntax_report(trained: LoadedModel, choose_on: Treebank, score_on: Treebank) -> dict[str, Any]:
-    """What `heedful heads --trees` prints, as plain data."""
-    if "encoder" not in kinds_of(trained):
+def syntax_report(model: AnyModel, choose_on: Treebank, score_on: Treebank) -> Report:
+    """The encoder's heads on trees of the language that it reads. A model with only a decoder has that scored."""
+    model = as_observed(model)
+    kind: Kind = "encoder" if model.translates or "encoder" in model.shape else "decoder"
+    if kind not in model.shape:
         raise HeedfulError("This model's encoder has no attention heads to score. Name a Transformer with --model.")
-    banks = {"chosen_on": choose_on, "scored_on": score_on}
-    texts = {use: tree_texts(trained, bank.trees) for use, bank in banks.items()}
-    report: dict[str, Any] = {use: _describe(bank, texts[use]) for use, bank in banks.items()}
-    scores, untrained = (
-        score_heads(*(observed(model, bank.trees, texts[use]) for use, bank in banks.items()))
-        for model in (trained, untrained_twin(trained))
-    )
-    if not scores:
+    side: Side = "source" if kind == "encoder" else "target"
+    report: Report = {
+        "kind": kind,
+        "chosen_on": _describe(model, choose_on, choose_on.trees, side),
+        "scored_on": _describe(model, score_on, score_on.trees, side),
+    }
+
+    def scores(of: ObservedModel) -> Report:
+        return _scores(kind, own_language_arcs(of, choose_on.trees, kind), own_language_arcs(of, score_on.trees, kind))
+
+    relations = scores(model)
+    if not relations:
         raise HeedfulError(f"No relation is in both {choose_on.name} and {score_on.name}. Give more sentences.")
-    report["relations"] = {name: asdict(scores[name]) | {"untrained": untrained[name].accuracy} for name in scores}
-    for name, relation in report["relations"].items():
-        if chance := untrained[name].distant:
-            relation["distant"]["untrained"] = chance.accuracy
-    return report
+    _add_untrained(relations, scores(model.untrained()))
+    return report | {"relations": relations}
 
 
-def tree_texts(trained: LoadedModel, trees: Sequence[Tree]) -> list[Text]:
-    shown = map(_tokenised, trees) if trained.description.tokenised else trees
-    return [Text.of(trained.vocabulary, tree.text, tree.words) for tree in shown]
+def target_syntax_report(
+    model: AnyModel, choose_on: Treebank, score_on: Treebank, source_banks: Sequence[Treebank] = ()
+) -> Report:
+    """A translator's decoder on trees of the language that it writes: what `--target-trees` prints.
+
+    `decoder` scores its self-attention on each relation. `cross` has one relation, `subject`: from the target's main
+    verb to the source's subject. That needs the sources' trees, and is empty unless `source_banks` has them.
+    """
+    model = as_observed(model)
+    if "cross" not in model.shape:
+        raise HeedfulError("--target-trees needs a translator with attention heads. For this model, use --trees.")
+    source_trees = [tree for bank in source_banks for tree in bank.trees]
+    chosen = _with_sources(model, choose_on, source_trees)
+    held_out = _with_sources(model, score_on, source_trees)
+
+    def scores(of: ObservedModel) -> Report:
+        in_chosen = target_arcs(of, chosen)
+        in_held_out = target_arcs(of, held_out)
+        return {kind: _scores(kind, in_chosen[kind], in_held_out[kind]) for kind in in_chosen}
+
+    report = scores(model)
+    if not any(report.values()):
+        raise HeedfulError(
+            f"{choose_on.name} and {score_on.name} share no link that this model's heads could find. "
+            "Give more sentences, and the sources' trees as --trees."
+        )
+    _add_untrained(report, scores(model.untrained()))
+    return report | {
+        "chosen_on": _describe(model, choose_on, [pair.tree for pair in chosen], "target"),
+        "scored_on": _describe(model, score_on, [pair.tree for pair in held_out], "target"),
+    }
 
 
-def observed(trained: LoadedModel, trees: Sequence[Tree], texts: Sequence[Text]) -> Iterator[Sentence]:
-    for index, weights in watch(trained, texts, None, ["encoder"]):
-        text, tree = texts[index], trees[index]
-        yield Sentence(weights["encoder"], [*text.pieces, (0, 0)], text.words, tree.governors, tree.relations)
+def findable(kind: Kind, arcs: Arcs, like: Arcs) -> tuple[Arcs, Sequence[int]]:
+    """The links that heads of this kind could find, and the directions in which they could.
+
+    A decoder sees only earlier words. So it is scored on the links whose words stand in the order that is the
+    commoner in `like`, looking from the later word.
+    """
+    if kind == "encoder":
+        return arcs, (FROM_DEPENDENT, FROM_GOVERNOR)
+    if kind == "cross":
+        return arcs, (FROM_GOVERNOR,)
+    if (like.offsets > 0).mean() >= 0.5:
+        return arcs.where(arcs.offsets > 0), (FROM_GOVERNOR,)
+    return arcs.where(arcs.offsets < 0), (FROM_DEPENDENT,)
 
 
-def untrained_twin(trained: Model) -> Model:
-    """The same architecture and vocabulary, with random weights that are the same each time."""
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(0)
-        model = build_model(trained.config.model, len(trained.vocabulary))
-    return replace(trained, model=model.to(trained.backend.device).eval())
+def _scores(kind: Kind, chosen: Mapping[str, Arcs], held_out: Mapping[str, Arcs]) -> Report:
+    scores = {}
+    for name in shared_relations(chosen, held_out):
+        to_choose, directions = findable(kind, chosen[name], chosen[name])
+        to_score, _ = findable(kind, held_out[name], chosen[name])
+        if to_score:
+            scores[name] = asdict(score_relation(to_choose, to_score, directions))
+    return scores
 
 
-def _tokenised(tree: Tree) -> Tree:
-    """The form that a model of the tokenised corpora knows: lower case, with a space between all words."""
-    words = [tree.text[start:end].lower() for start, end in tree.words]
-    starts = accumulate((len(word) + 1 for word in words), initial=0)
-    spans = [(start, start + len(word)) for start, word in zip(starts, words, strict=False)]
-    return replace(tree, text=" ".join(words), words=spans)
+def _add_untrained(scores: Report, untrained: Report) -> None:
+    """Put beside each accuracy, at any depth, the untrained model's."""
+    for name, inner in scores.items():
+        if isinstance(inner, dict):
+            _add_untrained(inner, untrained.get(name) or {})
+    if isinstance(scores.get("accuracy"), float):
+        scores["untrained"] = untrained.get("accuracy")
 
 
-def _describe(bank: Treebank, texts: Sequence[Text]) -> dict[str, Any]:
-    usable = sum(text.usable for text in texts)
-    if usable < len(texts):
-        log.warning("%s: left out %d sentence(s) of over %d pieces.", bank.name, len(texts) - usable, MAX_PIECES)
+def _with_sources(model: ObservedModel, bank: Treebank, source_trees: Sequence[Tree]) -> list[Translated]:
+    """A tree names its translation in a comment such as `# text_en = …`. Either language's file may do so."""
+    source_language, target_language = map(language_of, model.pair)
+    by_text = {tree.text: tree for tree in source_trees}
+    by_target = {
+        tree.translations[target_language]: tree.text for tree in source_trees if target_language in tree.translations
+    }
+    pairs = []
+    for tree in bank.trees:
+        if source := tree.translations.get(source_language) or by_target.get(tree.text):
+            pairs.append(Translated(source, by_text.get(source), tree))
+    if not pairs:
+        raise HeedfulError(
+            f"{bank.name} does not say what its sentences translate. Give each a comment `# text_{source_language} = "
+            f"…`, or give as --trees the sources' trees with `# text_{target_language} = …`."
+        )
+    if len(pairs) < len(bank.trees):
+        log.warning("%s: left out %d sentence(s) that have no source.", bank.name, len(bank.trees) - len(pairs))
+    return pairs
+
+
+def _describe(model: ObservedModel, bank: Treebank, trees: Sequence[Tree], side: Side) -> Report:
+    usable = sum(tree_text(model, tree, side).usable for tree in trees)
+    if usable < len(trees):
+        log.warning("%s: left out %d sentence(s) of over %d pieces.", bank.name, len(trees) - usable, model.most_pieces)
     return {"name": bank.name, "labels": bank.labels, "sentences": usable}

@@ -12,8 +12,11 @@ Flags = NDArray[np.bool_]
 
 def membership(words: Sequence[Span], pieces: Sequence[Span]) -> Flags:
     """[word, piece]: which overlap. One piece may belong to two words, as "cannot" does to "can" and "not"."""
-    word, piece = np.reshape(words, (-1, 1, 2)), np.reshape(pieces, (1, -1, 2))
-    return np.asarray(np.maximum(word[..., 0], piece[..., 0]) < np.minimum(word[..., 1], piece[..., 1]))
+    word = np.reshape(words, (-1, 1, 2))
+    piece = np.reshape(pieces, (1, -1, 2))
+    later_start = np.maximum(word[..., 0], piece[..., 0])
+    earlier_end = np.minimum(word[..., 1], piece[..., 1])
+    return np.asarray(later_start < earlier_end)
 
 
 def merge_pieces(weights: Floats, queries: Flags, keys: Flags) -> Floats:

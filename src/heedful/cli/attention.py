@@ -14,7 +14,7 @@ def attention(
     runtime: Runtime,
     text: Annotated[str, Argument(help="One sentence, in quotes.")],
     out: Annotated[Path, Option(metavar="DIR", help="The folder for the figures, explorer.html and attention.npz.")],
-    model: options.Model = "bundled",
+    model: options.AnyModel = "bundled",
     target: Annotated[str | None, Option(metavar="TEXT", help="Show this translation, not the model's own.")] = None,
     heads: Annotated[
         list[str] | None,
@@ -49,7 +49,7 @@ def attention(
 def align(
     runtime: Runtime,
     corpus: options.Corpus,
-    model: options.Model = "bundled",
+    model: options.AnyModel = "bundled",
     pair: options.Pair = None,
     layer: Annotated[int, Option(help="The decoder layer to read. Later ones tend to look ahead.")] = 0,
     step: Annotated[
@@ -59,8 +59,8 @@ def align(
 ) -> None:
     """Print i-j links from source word i to target word j, a line a pair."""
     from heedful.attention import alignment
-    from heedful.inference.translator import Translator
+    from heedful.attention.opening import open_model
 
-    translator = Translator.load(model, runtime)
-    for links in alignment.align(translator, translator.read(corpus, pair, encoding), layer, step):
+    opened = open_model(model, runtime)
+    for links in alignment.align(opened, opened.read_corpus(corpus, pair, encoding), layer, step):
         print(" ".join(f"{i}-{j}" for i, j in sorted(links)))

@@ -1,6 +1,7 @@
 """heedful heads"""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,24 +12,35 @@ from heedful.config import Runtime
 from heedful.errors import HeedfulError, log
 
 if TYPE_CHECKING:
-    from heedful.data.corpus import Corpus
-    from heedful.inference.translator import Translator
-
+    from heedful.data.trees import Treebank
 
 _PICTURES = (".png", ".svg", ".pdf")
+_TREES = "FILE.conllu"
 
 
 def heads(
     runtime: Runtime,
     trees: Annotated[
-        str | None, Option(metavar="FILE.conllu", help="Score the encoder on these trees, 'ewt' or 'grammar'.")
+        str | None, Option(metavar=_TREES, help="Score the encoder on these trees, 'ewt' or 'grammar'.")
     ] = None,
     choose_on: Annotated[
-        str | None, Option(metavar="FILE.conllu", help="Choose heads on these.", show_default="half of --trees")
+        str | None, Option(metavar=_TREES, help="Choose heads on these.", show_default="half of --trees")
     ] = None,
-    model: options.Model = "bundled",
+    target_trees: Annotated[
+        str | None, Option(metavar=_TREES, help="Score the decoder and cross-attention on trees of translations.")
+    ] = None,
+    target_choose_on: Annotated[
+        str | None, Option(metavar=_TREES, help="Choose those heads on these.", show_default="half of --target-trees")
+    ] = None,
+    sentences: Annotated[
+        int | None, Option(metavar="N", min=1, help="Use at most so many trees of each set.", show_default="all")
+    ] = None,
+    minimal_pairs: Annotated[
+        bool, Option("--minimal-pairs", help="Switch each head off, and test German subject–verb agreement.")
+    ] = False,
+    model: options.AnyModel = "bundled",
     corpus: Annotated[
-        str | None, Option("--corpus", metavar="CORPUS", help="Pairs to measure on.", show_default="built-in captions")
+        str | None, Option("--corpus", metavar="CORPUS", help="Pairs to measure on.", show_default="built-in sentences")
     ] = None,
     mask: Annotated[bool, Option("--mask", help="Mask each head in turn, and score --corpus without it.")] = False,
     prune: Annotated[
@@ -43,37 +55,53 @@ def heads(
     """Measure what each head does: where it looks, which syntax it follows, and what is lost without it."""
     from heedful.data.trees import read_held_out
 
-    _check(trees, choose_on, corpus, mask, prune, dev)
-    banks = None if trees is None else read_held_out(trees, choose_on, encoding)
+    _check_trees(trees, choose_on, target_trees, target_choose_on, sentences)
+    _check_masking(corpus, mask, prune, dev)
+    source_banks = () if trees is None else read_held_out(trees, choose_on, encoding)
+    target_banks = () if target_trees is None else read_held_out(target_trees, target_choose_on, encoding)
 
-    from heedful.attention.masking import masking_report, pruning_report
+    from heedful.attention.masking import masking_report, pruning_report, spread
+    from heedful.attention.minimal_pairs import minimal_pair_report
+    from heedful.attention.opening import open_model
     from heedful.attention.roles import profile_report
-    from heedful.attention.syntax import syntax_report
-    from heedful.inference.translator import Translator
-    from heedful.runs.loaded import LoadedModel
+    from heedful.attention.syntax import syntax_report, target_syntax_report
 
-    if banks and corpus is None:  # Trees need only an encoder, which may be a pretrained one.
-        return _print(syntax_report(LoadedModel.load(model, runtime), *banks), as_json)
-    translator = Translator.load(model, runtime)
-    measured = None if corpus is None else _read(translator, corpus, "test", pairs, pair, encoding)
-    report: dict[str, Any] = syntax_report(translator, *banks) if banks else {"relations": {}}
-    report["profiles"] = profile_report(translator, measured)
+    opened = open_model(model, runtime)
+    measured = None if corpus is None else spread(opened.read_corpus(corpus, pair, encoding), pairs)
+    report: dict[str, Any] = {"relations": {}}
+    if source_banks:
+        chosen, scored = (_at_most(sentences, bank) for bank in source_banks)
+        report |= syntax_report(opened, chosen, scored)
+    if target_banks:
+        chosen, scored = (_at_most(sentences, bank) for bank in target_banks)
+        report["target"] = target_syntax_report(opened, chosen, scored, source_banks)
+    if minimal_pairs:
+        report["minimal_pairs"] = minimal_pair_report(opened)
+    if measured is not None or not (source_banks or target_banks or minimal_pairs):
+        report["profiles"] = profile_report(opened, measured)
     if measured and prune:
-        validation = _read(translator, dev or str(corpus).partition(":")[0], "val", pairs, pair, encoding)
-        report["pruning"] = pruning_report(translator, validation, measured)
+        validation = opened.read_corpus(dev or str(corpus).partition(":")[0], pair, encoding, "val")
+        report["pruning"] = pruning_report(opened, spread(validation, pairs), measured)
         _draw(model, report["pruning"], prune)
     if measured and mask:
-        report["masking"] = masking_report(translator, measured)
-    return _print(report, as_json)
+        report["masking"] = masking_report(opened, measured)
+    print(json.dumps(report) if as_json else _as_text(report))
 
 
-def _check(
-    trees: str | None, choose_on: str | None, corpus: str | None, mask: bool, prune: Path | None, dev: str | None
+def _check_trees(
+    trees: str | None, choose_on: str | None, target: str | None, target_choose_on: str | None, sentences: int | None
 ) -> None:
-    from heedful.data.datasets.named import is_named
-
     if choose_on is not None and trees is None:
         raise HeedfulError("--choose-on needs other trees to score on. Add --trees.")
+    if target_choose_on is not None and target is None:
+        raise HeedfulError("--target-choose-on needs other trees to score on. Add --target-trees.")
+    if sentences is not None and trees is None and target is None:
+        raise HeedfulError("--sentences limits the trees. Add --trees, or limit a corpus with --pairs.")
+
+
+def _check_masking(corpus: str | None, mask: bool, prune: Path | None, dev: str | None) -> None:
+    from heedful.data.datasets.named import is_named
+
     if corpus is None and (mask or prune):
         raise HeedfulError("--mask and --prune need translations to score against. Add one, as in --corpus multi30k.")
     if prune is None:
@@ -85,12 +113,11 @@ def _check(
         raise HeedfulError(f"Cannot write {prune}. Give --prune a {', '.join(_PICTURES)} file in a folder that exists.")
 
 
-def _read(
-    translator: "Translator", spec: str, split: str, pairs: int, pair: str | None, encoding: str | None
-) -> "Corpus":
-    from heedful.attention.masking import spread
-
-    return spread(translator.read(spec, pair, encoding, split), pairs)
+def _at_most(count: int | None, bank: "Treebank") -> "Treebank":
+    """So many trees, taken evenly."""
+    size = len(bank.trees)
+    kept = min(count or size, size)
+    return replace(bank, trees=[bank.trees[index * size // kept] for index in range(kept)])
 
 
 def _draw(model: str, pruning: dict[str, Any], path: Path) -> None:
@@ -103,10 +130,16 @@ def _draw(model: str, pruning: dict[str, Any], path: Path) -> None:
     log.info("Wrote %s.", path)
 
 
-def _print(report: dict[str, Any], as_json: bool) -> None:
-    from heedful.views.head_tables import masking_text, profile_text, pruning_text, syntax_text
+def _as_text(report: dict[str, Any]) -> str:
+    from heedful.views import head_tables
 
-    parts = [syntax_text(report)] if report["relations"] else []
-    writers = {"profiles": profile_text, "masking": masking_text, "pruning": pruning_text}
+    writers = {
+        "target": head_tables.target_syntax_text,
+        "minimal_pairs": head_tables.minimal_pair_text,
+        "profiles": head_tables.profile_text,
+        "masking": head_tables.masking_text,
+        "pruning": head_tables.pruning_text,
+    }
+    parts = [head_tables.syntax_text(report)] if report["relations"] else []
     parts += [write(report[name]) for name, write in writers.items() if name in report]
-    print(json.dumps(report) if as_json else "\n\n".join(parts))
+    return "\n\n".join(parts)

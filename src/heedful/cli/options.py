@@ -25,6 +25,10 @@ Out = Annotated[str, Option("--out", metavar="RUN", help="The run folder. The sa
 Preset = Annotated[str, Option("--preset", metavar="NAME", help=f"One of {', '.join(PRESETS)}.")]
 Extend = Annotated[bool, Option("--extend", help="Train a finished run for --steps or --minutes more.")]
 TensorBoard = Annotated[bool, Option("--tensorboard", help="Also log to RUN/tensorboard, for TensorBoard to show.")]
+AnyModel = Annotated[
+    str,
+    Option("--model", metavar="RUN", help="A run folder, RUN:best, RUN:STEP, 'bundled', or hf:NAME (Hugging Face)."),
+]
 Parts = Annotated[
     list[str] | None,
     Option("--part", metavar="PLACE=module:Class", help="Your own class in place of a part of the Transformer."),

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
@@ -28,6 +28,7 @@ class Tree:
     words: list[Span]  # Where each word starts and ends in the text.
     governors: list[int | None]  # From 0. None for the root, punctuation and words without a relation.
     relations: list[str]
+    translations: dict[str, str] = field(default_factory=dict)  # By language, from comments such as `# text_en = …`.
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,9 @@ def read_trees(path: Path, encoding: str | None = None) -> list[Tree]:
         rows = [row for place, line in lines if not line.startswith("#") if (row := _row(place, line))]
         if rows:
             texts = [match[1] for _, line in lines if (match := re.match(r"#\s*text\s*=\s*+(.*\S)", line))]
-            trees.append(_tree(rows, texts[-1] if texts else ""))
+            others = (re.match(r"#\s*text_([a-z]{2,3})\s*=\s*+(.*\S)", line) for _, line in lines)
+            translations = {match[1]: match[2] for match in others if match}
+            trees.append(replace(_tree(rows, texts[-1] if texts else ""), translations=translations))
     if not any(governor is not None for tree in trees for governor in tree.governors):
         raise HeedfulError(
             f"{path} holds no dependencies. Give a CoNLL-U file with its HEAD and DEPREL columns filled."

@@ -1,0 +1,107 @@
+"""One of Heedful's own runs as an `ObservedModel`."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from itertools import accumulate, pairwise
+
+import torch
+from torch import Tensor
+
+from heedful.attention.hooks import attention_layers, gate, record
+from heedful.attention.maps import KINDS, Kind, Reading
+from heedful.attention.observed import ObservedModel, Side, Text, Weights
+from heedful.attention.sentence import piece_log_probabilities, read_sentence
+from heedful.attention.words import Span
+from heedful.data.batches import Batch
+from heedful.data.corpus import Corpus
+from heedful.data.languages import language_of
+from heedful.data.tokens import MAX_PIECES, Sentences
+from heedful.data.vocabulary import normalise
+from heedful.errors import HeedfulError
+from heedful.inference.translator import Translator
+from heedful.models.build import build_model
+from heedful.runs.loaded import LoadedModel
+
+
+class OwnModel(ObservedModel):
+    def __init__(self, loaded: LoadedModel) -> None:
+        description = loaded.description
+        layers = {kind: len(attention_layers(loaded.model, kind)) for kind in KINDS}
+        made_up = description.inputs.get("corpus", "").startswith(("copy:", "grammar:"))
+        self.loaded = loaded
+        self.pair = description.pair
+        self.shape = {kind: (count, loaded.config.model.heads) for kind, count in layers.items() if count}
+        self.translates = description.kind == "translation"
+        self.reads_english = self.translates and language_of(self.pair[0]) == "en" and not made_up
+        self.measurable = description.kind != "language"
+        self.tokenised = description.tokenised
+        self.most_pieces = MAX_PIECES
+
+    @property
+    def _translator(self) -> Translator:
+        return Translator.of(self.loaded)
+
+    def read(self, text: str, target: str | None) -> Reading:
+        return read_sentence(self.loaded, text, target)
+
+    def n_best(self, lines: Sequence[str], count: int) -> list[list[str]]:
+        return self._translator.n_best(lines, count=count)
+
+    def translate_greedily(self, sources: Sequence[Text]) -> list[str]:
+        found = self._translator.search([source.ids for source in sources], beam=1)
+        return [self.loaded.text(hypotheses[0]) for hypotheses in found]
+
+    def read_corpus(self, spec: str, pair: str | None, encoding: str | None, split: str = "test") -> Corpus:
+        return self._translator.read(spec, pair, encoding, split)
+
+    def untrained(self) -> "OwnModel":
+        loaded = self.loaded
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(0)
+            network = build_model(loaded.config.model, len(loaded.vocabulary), getattr(loaded.model, "parts", None))
+        return OwnModel(replace(loaded, model=network.to(loaded.backend.device).eval()))
+
+    def _split(self, text: str, words: Sequence[Span], side: Side) -> Text:
+        """Spans count the bytes that the pieces spell."""
+        if not self.measurable:
+            raise HeedfulError("A language model of letters has no heads to measure. Draw it with `heedful attention`.")
+        vocabulary = self.loaded.vocabulary
+        ids = vocabulary.encode(normalise(text))
+        if len(ids) > self.most_pieces:
+            return Text(ids, [], [])
+
+        def bytes_before(index: int) -> int:
+            # A word's span takes in the space before it, as its first piece does. The first word is given one too.
+            before = normalise(text[:index])
+            return len(before.encode()) + 1 if before else 0
+
+        piece_ends = accumulate(len(vocabulary.spelling(piece)) for piece in ids)
+        pieces = list(pairwise([0, *piece_ends]))
+        return Text(ids, pieces, [(bytes_before(start), bytes_before(end)) for start, end in words])
+
+    def _gated(self, scales: dict[Kind, Tensor]) -> AbstractContextManager[object]:
+        return gate(self.loaded.model, scales)
+
+    @torch.inference_mode()
+    def _batch_weights(
+        self, sources: list[list[int]], targets: list[list[int]], kinds: Sequence[Kind]
+    ) -> list[Weights]:
+        network = self.loaded.model
+        batch = Batch.of(Sentences.of(sources), Sentences.of(targets), self.loaded.backend.device)
+        with record(network) as calls, self.loaded.backend.autocast():
+            if set(kinds) == {"encoder"}:
+                network.encode(batch.source)  # type: ignore[operator]
+            else:
+                self._translator.model.hidden_states(batch.source, batch.target_in)
+        found: list[Weights] = [{} for _ in sources]
+        for kind in kinds:
+            padded = torch.stack([call.weights() for call in calls[kind]], dim=1).float().cpu().numpy()
+            queries = sources if kind == "encoder" else targets
+            keys = targets if kind == "decoder" else sources
+            for row, weights in enumerate(found):
+                weights[kind] = padded[row, :, :, : len(queries[row]) + 1, : len(keys[row]) + 1]
+        return found
+
+    def _batch_log_probabilities(self, sources: list[list[int]], targets: list[list[int]]) -> list[list[float]]:
+        return piece_log_probabilities(self._translator, sources, targets)
