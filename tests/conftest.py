@@ -1,5 +1,6 @@
 import os
 import random
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -62,6 +63,17 @@ def command():
         return subprocess.run(words, input=stdin, capture_output=True, env=environment, timeout=300, **options)
 
     return run
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Chromium. It is closed after each file, because no other event loop can run in this thread meanwhile."""
+    playwright = pytest.importorskip("playwright.sync_api", reason="needs the playwright package")
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not chromium:
+        pytest.skip("needs chromium on the PATH")
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"])
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -39,6 +39,7 @@ def test_masked_cells_differ_from_cells_of_zero_weight():
 def test_a_figure_names_its_axes_pieces_heads_and_roles():
     texts = svg_texts(every_head(MAPS, "cross", example_roles(MAPS)))
     assert {"key: source", "query: target being written", "Layer 1, head 2", "cross role 1.2"} <= set(texts)
+    assert any("measured on other sentences" in text for text in texts)
     assert (texts.count("·boarder"), texts.count("·board")) == (2, 3)  # Beside each layer; under each column.
 
 

@@ -31,6 +31,7 @@ def attention(
     from heedful.attention.inspector import Inspector
     from heedful.attention.maps import Head
     from heedful.views.attention_files import write_attention_files
+    from heedful.views.explorer import Details
 
     highlighted = [Head.named(name) for name in heads or ()]
     inspector = Inspector.open(model, runtime)
@@ -38,8 +39,9 @@ def attention(
     found = inspector.inspect(options.typed_text(text, encoding), given, heads_off or ())
     for warning in found.warnings:
         log.warning("%s", warning)
+    details = Details.of(found, given, heads_off or ())
     written = write_attention_files(
-        found.maps, out, found.roles, formats=formats.split(","), heads=highlighted, by_word=words
+        found.maps, out, found.roles, formats=formats.split(","), heads=highlighted, by_word=words, details=details
     )
     if found.translation is not None:
         print(found.translation)

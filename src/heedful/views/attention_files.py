@@ -12,7 +12,7 @@ import torch
 from heedful.attention.maps import KINDS, AttentionMaps, Head
 from heedful.errors import HeedfulError, one_of
 from heedful.models.transformer import sinusoidal_positions
-from heedful.views.explorer import explorer_html
+from heedful.views.explorer import NO_DETAILS, Details, explorer_html
 from heedful.views.heat_maps import chosen_heads, every_head, sharpest_heads
 from heedful.views.labels import SIGNATURE, Roles, kinds_of
 from heedful.views.positions import positions_picture
@@ -29,13 +29,19 @@ def write_attention_files(
     formats: Sequence[str] = ("png", "svg"),
     heads: Sequence[Head] = (),
     by_word: bool = False,
+    details: Details = NO_DETAILS,
 ) -> list[Path]:
     """Write the figures, explorer.html and attention.npz. Files that Heedful did not write are never replaced."""
     formats = [one_of("--format", format, FORMATS) for format in formats]
     folder = Path(folder).expanduser()
-    files = {folder / "explorer.html": explorer_html(maps, roles).encode(), folder / "attention.npz": _arrays(maps)}
+    files = {
+        folder / "explorer.html": explorer_html(maps, roles, details).encode(),
+        folder / "attention.npz": _arrays(maps),
+    }
     sheets = _sheets(maps, roles, heads, by_word)
-    figures = {folder / f"{name}.{format}": (sheet, format) for name, sheet in sheets.items() for format in formats}
+    figures = {}
+    for name, sheet in sheets.items():
+        figures |= {folder / f"{name}.{format}": (sheet, format) for format in formats}
     try:
         _refuse_others_files([*files, *figures])
         folder.mkdir(parents=True, exist_ok=True)
@@ -48,16 +54,19 @@ def write_attention_files(
 
 
 def _sheets(maps: AttentionMaps, roles: Roles | None, heads: Sequence[Head], by_word: bool) -> dict[str, Sheet]:
+    """Each figure, by the name of its file."""
     sheets = {"highlights": chosen_heads(maps, heads or sharpest_heads(maps), roles)}
     sheets |= {kind: every_head(maps, kind, roles, by_word) for kind in kinds_of(maps)}
     if maps.position_base and "encoder" in maps.vectors:
-        _, count, _, d_k = maps.vectors["encoder"].query.shape
-        table = sinusoidal_positions(torch.arange(POSITIONS_SHOWN), count * d_k, maps.position_base)
+        _, head_count, _, d_k = maps.vectors["encoder"].query.shape
+        d_model = head_count * d_k
+        table = sinusoidal_positions(torch.arange(POSITIONS_SHOWN), d_model, maps.position_base)
         sheets["positions"] = positions_picture(table.numpy())
     return sheets
 
 
 def _arrays(maps: AttentionMaps) -> bytes:
+    """The content of attention.npz. Its signature is the archive's comment, which numpy ignores."""
     buffer = io.BytesIO()
     words: Any = {name: np.array(getattr(maps, name), dtype=str) for name in ("source_words", "target_words")}
     others = (*KINDS, "source_tokens", "target_tokens", "source_word_of", "target_word_of")

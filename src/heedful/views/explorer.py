@@ -1,43 +1,119 @@
-"""The explorer: one page that holds its own data, style and scripts, as a file or inside a notebook."""
+"""The explorer: one page that holds its own style and scripts, as a file, inside a notebook, or live.
+
+The scripts are in `page/`. They draw a *reading*, which is what one model did with one sentence. A saved page has its
+reading inside it, and the live page asks `heedful serve` for each new one.
+"""
 
 import base64
 import html
-from dataclasses import asdict
-from typing import Any
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from numpy.typing import NDArray
 
-from heedful.attention.maps import MAX_SHOWN, AttentionMaps, Kind
+from heedful.attention.maps import MAX_SHOWN, Alternative, AttentionMaps, Head, Kind, Step
 from heedful.errors import HeedfulError
-from heedful.views.labels import AXES, SIGNATURE, TITLES, Roles, kinds_of, role_of, sides
+from heedful.views.labels import (
+    AXES,
+    ROLES_NOTE,
+    SIGNATURE,
+    TITLES,
+    Roles,
+    candidate_label,
+    has_roles,
+    kinds_of,
+    role_of,
+    sides,
+)
+
+if TYPE_CHECKING:
+    from heedful.attention.inspector import Inspection
 
 NOTEBOOK_LIMIT = 128  # Pieces a side: lower than a page's, because a notebook keeps every output.
+_LARGEST_INTEGER = 2**15 - 1
+_LEAST_PROBABILITY = 1e-45  # In float32, anything smaller has become 0, which has no logarithm.
 
 
-def explorer_html(maps: AttentionMaps, roles: Roles | None = None) -> str:
+@dataclass(frozen=True)
+class Details:
+    """What the page shows besides the maps and the roles. Whatever is left out here is left off the page."""
+
+    steps: Sequence[Step] = ()
+    alternatives: Sequence[Alternative] = ()
+    warnings: Sequence[str] = ()
+    roles_note: str = ROLES_NOTE
+    target_is_given: bool = False
+    heads_off: Sequence[str] = ()
+
+    @staticmethod
+    def of(found: "Inspection", target: str | None = None, heads_off: Iterable[str] = ()) -> "Details":
+        """The details of what `Inspector.inspect` found when it was given this `target` and `heads_off`."""
+        return Details(
+            steps=found.steps,
+            alternatives=found.alternatives,
+            warnings=found.warnings,
+            roles_note=found.roles_note,
+            target_is_given=target is not None,
+            heads_off=[head.name for head in sorted(set(map(Head.named, heads_off)))],
+        )
+
+
+NO_DETAILS = Details()
+
+
+def explorer_html(maps: AttentionMaps, roles: Roles | None = None, details: Details = NO_DETAILS) -> str:
+    """The page for one sentence, which works offline."""
     if problem := _too_long(maps, MAX_SHOWN, "the explorer"):
         raise HeedfulError(f"{problem} Give it one sentence at a time.")
-    data = {
-        "sides": {name: asdict(side) for name, side in sides(maps).items()},
-        "kinds": {kind: _kind_data(maps, kind, roles) for kind in kinds_of(maps)},
-    }
-    pages = Environment(loader=PackageLoader("heedful.views", "page"), autoescape=True, undefined=StrictUndefined)
-    pages.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    return pages.get_template("explorer.html").render(maps=maps, data=data, signature=SIGNATURE)
+    panel = {"result": {"reading": reading_data(maps, roles, details)}}
+    return _page({"panels": [panel]}, title=f"{maps.source or maps.target} · Heedful", live=False)
 
 
-def notebook_html(maps: AttentionMaps, roles: Roles | None = None) -> str:
+def live_html(models: Sequence[dict[str, Any]]) -> str:
+    """The page for `heedful serve`. Each of `models` is a `ServedModel.summary`."""
+    return _page({"models": models}, title="Heedful", live=True)
+
+
+def notebook_html(maps: AttentionMaps, roles: Roles | None = None, details: Details = NO_DETAILS) -> str:
     """The page in a frame of its own, so that no view can disturb the notebook or another view.
 
     A refusal is returned as text: an exception here would be shown as a traceback, under a cell that did not fail.
     """
     if problem := _too_long(maps, NOTEBOOK_LIMIT, "a notebook"):
         return f"<p>{problem} Call <code>.save(folder)</code> and open explorer.html, which shows {MAX_SHOWN}.</p>"
-    page = html.escape(explorer_html(maps, roles))
+    page = html.escape(explorer_html(maps, roles, details))
     style = "width: 100%; height: 720px; border: 0; border-radius: 10px"
     return f'<iframe title="Attention explorer" style="{style}" srcdoc="{page}"></iframe>'
+
+
+def reading_data(maps: AttentionMaps, roles: Roles | None, details: Details) -> dict[str, Any]:
+    """All that the scripts draw of one model on one sentence, ready to be written as JSON."""
+    axes = sides(maps)
+    predictions = _predictions(details.steps, axes["written"].pieces, has_end_mark=bool(maps.cross.size))
+    logs = [each["logProbability"] for each in predictions if each["logProbability"] is not None]
+    return {
+        "source": maps.source,
+        "target": maps.target,
+        "targetIsGiven": details.target_is_given,
+        "headsOff": details.heads_off,
+        "warnings": details.warnings,
+        "sides": {name: asdict(side) for name, side in axes.items()},
+        "kinds": {kind: _kind_data(maps, kind, roles) for kind in kinds_of(maps)},
+        "rolesNote": details.roles_note if has_roles(roles) else "",
+        "predictions": predictions,
+        "logProbability": sum(logs) if predictions else None,
+        "alternatives": [{"text": each.text, "logProbability": each.log_probability} for each in details.alternatives],
+    }
+
+
+def _page(data: dict[str, Any], title: str, live: bool) -> str:
+    pages = Environment(loader=PackageLoader("heedful.views", "page"), autoescape=True, undefined=StrictUndefined)
+    pages.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    return pages.get_template("explorer.html").render(data=data, title=title, live=live, signature=SIGNATURE)
 
 
 def _too_long(maps: AttentionMaps, limit: int, place: str) -> str | None:
@@ -45,6 +121,33 @@ def _too_long(maps: AttentionMaps, limit: int, place: str) -> str | None:
         if len(tokens) > limit:
             return f"The {side} has {len(tokens)} pieces, but {place} shows at most {limit} a side."
     return None
+
+
+def _predictions(steps: Sequence[Step], labels: list[str], has_end_mark: bool) -> list[dict[str, Any]]:
+    """For each step of the decoder, the piece written and the likeliest ones.
+
+    A language model's text has no end mark, so its last step has written nothing, and only has candidates.
+    """
+    predictions = []
+    for row, step in enumerate(steps):
+        has_written = has_end_mark or row < len(steps) - 1
+        likeliest = []
+        for piece, probability in step.likeliest:
+            taken = has_written and (piece, probability) == (step.piece, step.probability)
+            label = labels[row] if taken else candidate_label(piece)
+            likeliest.append({"piece": label, "logProbability": _log(probability), "taken": taken})
+        predictions.append(
+            {
+                "piece": labels[row] if has_written else "…",
+                "logProbability": _log(step.probability) if has_written else None,
+                "likeliest": likeliest,
+            }
+        )
+    return predictions
+
+
+def _log(probability: float) -> float:
+    return math.log(max(probability, _LEAST_PROBABILITY))
 
 
 def _kind_data(maps: AttentionMaps, kind: Kind, roles: Roles | None) -> dict[str, Any]:
@@ -61,6 +164,6 @@ def _kind_data(maps: AttentionMaps, kind: Kind, roles: Roles | None) -> dict[str
 
 def _packed(array: NDArray[np.float32]) -> dict[str, Any]:
     """16-bit integers and their unit: finer than the page prints, in a quarter of the room of decimal numbers."""
-    unit = float(np.abs(array).max()) / 32767 or 1.0
+    unit = float(np.abs(array).max()) / _LARGEST_INTEGER or 1.0
     integers = np.rint(array / unit).astype("<i2")
     return {"shape": array.shape, "unit": unit, "base64": base64.b64encode(integers.tobytes()).decode()}

@@ -16,7 +16,8 @@ BASE_FAMILY = "DejaVu Sans"  # Comes with matplotlib.
 @lru_cache(maxsize=16)  # Also keeps a sentence's warning from being repeated for each of its figures.
 def families_for(text: str) -> tuple[str, ...]:
     """Font families that together draw `text`, in the order to try them. Warns of characters that none has."""
-    wanted = {c for c in text if unicodedata.category(c)[0] not in "CZ"}
+    invisible = "CZ"  # Unicode's categories of controls and of spaces.
+    wanted = {character for character in text if unicodedata.category(character)[0] not in invisible}
     missing = wanted - _drawn_by(BASE_FAMILY, wanted)
     families = [BASE_FAMILY]
     for family in _installed_families() if missing else ():
@@ -37,7 +38,8 @@ def families_for(text: str) -> tuple[str, ...]:
 def _installed_families() -> Iterator[str]:
     yield from _known_families()
     # matplotlib lists the system's fonts once, and so never hears of one that was installed later.
-    before, known = set(_known_families()), {font.fname for font in font_manager.fontManager.ttflist}
+    before = set(_known_families())
+    known = {font.fname for font in font_manager.fontManager.ttflist}
     for path in sorted(set(font_manager.findSystemFonts()) - known):
         with suppress(OSError, RuntimeError, NotImplementedError):  # Bitmap fonts, such as colour emoji.
             font_manager.fontManager.addfont(path)
@@ -52,8 +54,10 @@ def _known_families() -> list[str]:
 
 
 def _drawn_by(family: str, characters: set[str]) -> set[str]:
+    """Those of the characters that the family has. A font that cannot be opened has none."""
+    properties = font_manager.FontProperties(family=[family])
     try:
-        font = FT2Font(font_manager.findfont(font_manager.FontProperties(family=[family]), fallback_to_default=False))
+        font = FT2Font(font_manager.findfont(properties, fallback_to_default=False))
     except (OSError, RuntimeError, ValueError):
         return set()
-    return {c for c in characters if font.get_char_index(ord(c))}
+    return {character for character in characters if font.get_char_index(ord(character))}

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from heedful.attention.maps import AttentionMaps, Head, Kind
 from heedful.attention.words import merge_pieces
 from heedful.errors import HeedfulError
-from heedful.views.labels import AXES, TITLES, Roles, kinds_of, role_of, sides, visible
+from heedful.views.labels import AXES, ROLES_NOTE, TITLES, Roles, has_roles, kinds_of, role_of, sides, visible
 from heedful.views.sheet import MARGIN, MUTED, Sheet, wrap
 
 SHADES: dict[Kind, list[str]] = {
@@ -27,7 +27,10 @@ AXIS_NAMES: dict[Kind, tuple[str, str]] = {
 }
 MOST_LABELS = 64  # An axis with more labels only every second, third or fourth row.
 LONGEST_LABEL = 24
-GAP = 10.0
+GAP = 10.0  # Between panels. Like every length here, it is in points.
+CELL = 7.0  # The side of one weight in a grid, where the panel's limits allow.
+SMALLEST_PANEL = 130.0
+LARGEST_PANEL = CELL * MOST_LABELS
 
 
 @dataclass(frozen=True)
@@ -41,12 +44,15 @@ class Maps:
 
     @classmethod
     def of(cls, maps: AttentionMaps, kind: Kind, by_word: bool) -> "Maps":
+        """Between pieces, or merged into weights between words."""
         queries, keys = (sides(maps)[name] for name in AXES[kind])
         weights = maps.weights(kind)
-        weights = merge_pieces(weights, queries.membership(), keys.membership()) if by_word else weights
+        if by_word:
+            weights = merge_pieces(weights, queries.membership(), keys.membership())
         return cls(kind, weights, _shortened(queries.labels(by_word)), _shortened(keys.labels(by_word)))
 
     def colors(self, layer: int, head: int) -> NDArray[np.uint8]:
+        """One head as an image, [query, key, RGBA]."""
         colors = _shade(self.kind, self.weights[layer, head])
         if self.kind == "decoder":
             colors[np.triu_indices(len(self.queries), 1)] = MASKED
@@ -55,43 +61,48 @@ class Maps:
 
 def every_head(maps: AttentionMaps, kind: Kind, roles: Roles | None = None, by_word: bool = False) -> Sheet:
     """A row of panels for each layer, and a column for each head."""
-    shown, sheet = Maps.of(maps, kind, by_word), _sheet_for(maps)
+    shown = Maps.of(maps, kind, by_word)
+    sheet = _sheet_for(maps)
     layers, heads, rows, columns = shown.weights.shape
-    width = min(max(7.0 * columns, 130), 7.0 * MOST_LABELS)
-    height = min(max(width / columns * rows, 130), 7.0 * MOST_LABELS) if kind == "cross" else width
-    size = min(8.0, 0.86 * min(width / min(columns, MOST_LABELS), height / min(rows, MOST_LABELS)))
+    width = _panel_side(CELL * columns)
+    height = _panel_side(width / columns * rows) if kind == "cross" else width
+    label_room = min(width / min(columns, MOST_LABELS), height / min(rows, MOST_LABELS))
+    size = min(8.0, 0.86 * label_room)
     scale = max(1.0, heads * width / 850)  # Wide grids are seen from further away.
     left = MARGIN + 18 * scale + sheet.widest(shown.queries, size)
-    right = max(left + heads * (width + GAP) - GAP, 380)
+    lefts = [left + head * (width + GAP) for head in range(heads)]
+    grid_right = lefts[-1] + width
+    right = max(grid_right, 380)  # The heading needs this much.
+    caption_size = min(8.0 * scale, width / 17)
 
     y = _heading(sheet, maps, kind, right, scale) + GAP * scale
     top = y
     for layer in range(layers):
         captions = [[Head(kind, layer, head).title, role_of(roles, kind, layer, head)] for head in range(heads)]
-        y = max(
-            _caption(sheet, left + head * (width + GAP), y, width, caption, min(8.0 * scale, width / 17))
-            for head, caption in enumerate(captions)
-        )
-        for head in range(heads):
-            sheet.image(left + head * (width + GAP), y, width, height, shown.colors(layer, head))
+        y = max(_caption(sheet, x, y, width, caption, caption_size) for x, caption in zip(lefts, captions, strict=True))
+        for head, x in enumerate(lefts):
+            sheet.image(x, y, width, height, shown.colors(layer, head))
         _label_rows(sheet, left, y, height, shown.queries, size)
         y += height + (GAP if layer < layers - 1 else 0)
-    for head in range(heads):
-        _label_columns(sheet, left + head * (width + GAP), y, width, shown.keys, size)
+    for x in lefts:
+        _label_columns(sheet, x, y, width, shown.keys, size)
     bottom = y + sheet.widest(shown.keys, size) + 18 * scale
-    middle = left + (heads * (width + GAP) - GAP) / 2
-    _name_axes(sheet, kind, (MARGIN + 7 * scale, (top + y) / 2), (middle, bottom), 9 * scale)
-    return sheet.finish(right, bottom)
+    beside = (MARGIN + 7 * scale, (top + y) / 2)
+    below = ((left + grid_right) / 2, bottom)
+    _name_axes(sheet, kind, beside, below, 9 * scale)
+    return sheet.finish(right, _roles_note(sheet, roles, bottom, right, 7.5 * scale))
 
 
 def chosen_heads(maps: AttentionMaps, heads: Sequence[Head], roles: Roles | None = None, by_word: bool = True) -> Sheet:
     """A few heads, large, in one row."""
     check_heads(maps, heads)
-    sheet, size = _sheet_for(maps), 8.5
+    sheet = _sheet_for(maps)
+    size = 8.5
     panels = [Maps.of(maps, head.kind, by_word) for head in heads]
-    most = min(max(max(panel.weights.shape[2:]) for panel in panels), MOST_LABELS)
-    side = max(11.0 * most, 190)
-    lefts, x = [], MARGIN
+    longest_axis = max(max(panel.weights.shape[2:]) for panel in panels)
+    side = max(11.0 * min(longest_axis, MOST_LABELS), 190)
+    lefts = []
+    x = MARGIN
     for panel in panels:
         lefts.append(x + 18 + sheet.widest(panel.queries, size))
         x = lefts[-1] + side + 2 * GAP
@@ -112,7 +123,7 @@ def chosen_heads(maps: AttentionMaps, heads: Sequence[Head], roles: Roles | None
         beside = left - 10 - sheet.widest(panel.queries, size)
         _name_axes(sheet, head.kind, (beside, top + side / 2), (left + side / 2, bottom), size)
         _legend(sheet, head.kind, left + side / 2 - 60, bottom + 8, 120, 7)
-    return sheet.finish(right, bottom + 24)
+    return sheet.finish(right, _roles_note(sheet, roles, bottom + 24, right, 7.5))
 
 
 def sharpest_heads(maps: AttentionMaps) -> list[Head]:
@@ -123,11 +134,13 @@ def sharpest_heads(maps: AttentionMaps) -> list[Head]:
         if kind != "cross":
             weights = weights * (1 - np.eye(weights.shape[-1], dtype=np.float32))
         coverage = weights.max(axis=-2).sum(axis=-1)
-        heads.append(Head(kind, *divmod(int(coverage.argmax()), coverage.shape[1])))
+        layer, head = divmod(int(coverage.argmax()), coverage.shape[1])
+        heads.append(Head(kind, layer, head))
     return heads
 
 
 def check_heads(maps: AttentionMaps, heads: Sequence[Head]) -> None:
+    """Refuse a head that the model does not have."""
     for kind, layer, head in heads:
         if kind not in kinds_of(maps):
             raise HeedfulError(f"This model has no {kind} attention. Choose from: {', '.join(kinds_of(maps))}.")
@@ -143,7 +156,17 @@ def _sheet_for(maps: AttentionMaps) -> Sheet:
     return Sheet(maps.source + maps.target)
 
 
+def _panel_side(wanted: float) -> float:
+    return min(max(wanted, SMALLEST_PANEL), LARGEST_PANEL)
+
+
+def _roles_note(sheet: Sheet, roles: Roles | None, y: float, right: float, size: float) -> float:
+    """Say below `y` where the roles in the captions come from, and return where the figure ends."""
+    return sheet.paragraph(MARGIN, y + 3, ROLES_NOTE, size, right - MARGIN, MUTED) if has_roles(roles) else y
+
+
 def _heading(sheet: Sheet, maps: AttentionMaps, kind: Kind, right: float, scale: float) -> float:
+    """Write the title, the legend and the sentences, and return where they end."""
     y = MARGIN + 12 * scale
     sheet.write(MARGIN, y, TITLES[kind], 13 * scale, bold=True)
     _legend(sheet, kind, right - 96 * scale, MARGIN, 92 * scale, 6.5 * scale)
@@ -188,7 +211,9 @@ def _name_axes(sheet: Sheet, kind: Kind, beside: tuple[float, float], below: tup
 
 
 def _legend(sheet: Sheet, kind: Kind, x: float, y: float, width: float, size: float) -> None:
-    sheet.image(x, y, width, 0.8 * size, _shade(kind, np.linspace(0, 1, 128, dtype=np.float32)[None] ** 2))
+    """The scale of colours. It is even in the square root of the weight, as the shading is."""
+    ramp = np.linspace(0, 1, 128, dtype=np.float32)[None] ** 2
+    sheet.image(x, y, width, 0.8 * size, _shade(kind, ramp))
     sheet.write(x - 0.6 * size, y + 0.75 * size, "weight", size, MUTED, align="right")
     for weight in (0, 0.1, 0.5, 1):
         sheet.write(x + width * weight**0.5, y + 2 * size, f"{weight:g}", size, MUTED, align="center")
@@ -196,7 +221,8 @@ def _legend(sheet: Sheet, kind: Kind, x: float, y: float, width: float, size: fl
 
 def _shade(kind: Kind, weights: NDArray[np.float32]) -> NDArray[np.uint8]:
     # By the square root, so that a head which spreads its weight still shows on the one scale that all share.
-    return np.asarray(LinearSegmentedColormap.from_list(kind, SHADES[kind])(np.sqrt(weights), bytes=True))
+    colormap = LinearSegmentedColormap.from_list(kind, SHADES[kind])
+    return np.asarray(colormap(np.sqrt(weights), bytes=True))
 
 
 def _shortened(labels: list[str]) -> list[str]:

@@ -3,8 +3,10 @@
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
+import regex
 from numpy.typing import NDArray
 
 from heedful.attention.maps import KINDS, NO_WORD, AttentionMaps, Kind
@@ -14,6 +16,12 @@ Roles = Mapping[Kind, list[list[str]]]  # [layer][head] -> what the head was mea
 SIGNATURE = "Made by Heedful"  # In every file that we write, so that we replace only our own.
 END = "</s>"
 CONTINUES = "·"  # Before a piece that is not the first of its word.
+ROLES_NOTE = "Roles were measured on other sentences than this one, unless they say otherwise."
+
+_SPACE_MARK = "▁"
+_ONE_CHARACTER = regex.compile(r"\X")  # As a reader counts them: a letter with its accents, or a joined emoji.
+# A label that would look blank, such as a zero-width joiner. A character in bytes has its part after it: "1/3".
+_BLANK_LABEL = regex.compile(r"[\p{Default_Ignorable_Code_Point}\p{Zs}]+?(?=( \d/\d)?$)")
 
 TITLES: dict[Kind, str] = {
     "encoder": "Encoder self-attention",
@@ -34,7 +42,7 @@ class Side:
         return self.words if by_word else self.pieces
 
     def membership(self) -> NDArray[np.bool_]:
-        """[word, piece]"""
+        """[word, piece]: whether the piece is part of the word."""
         return np.array([np.isin(range(len(self.pieces)), members) for members in self.members])
 
 
@@ -61,26 +69,66 @@ def kinds_of(maps: AttentionMaps) -> list[Kind]:
 
 
 def role_of(roles: Roles | None, kind: Kind, layer: int, head: int) -> str:
+    """What a head was measured to do, or an empty text if it was not measured."""
     return roles[kind][layer][head] if roles and roles.get(kind) else ""
+
+
+def has_roles(roles: Roles | None) -> bool:
+    return any(role for layers in (roles or {}).values() for heads in layers for role in heads)
 
 
 def visible(text: str) -> str:
     """Spell out control characters, which no font draws and which an SVG file may not hold."""
-    unwritable = ("Cc", "Cs", "Zl", "Zp")
-    return "".join(ascii(c)[1:-1] if unicodedata.category(c) in unwritable or c in "\ufffe\uffff" else c for c in text)
+    return "".join(ascii(character)[1:-1] if _is_unwritable(character) else character for character in text)
+
+
+def candidate_label(token: str) -> str:
+    """The name of a piece that stands alone, where only its own spelling tells whether it begins a word."""
+    return (CONTINUES if token[:1].isalnum() else "") + _label(token)
+
+
+def _is_unwritable(character: str) -> bool:
+    return unicodedata.category(character) in ("Cc", "Cs", "Zl", "Zp") or character in "\ufffe\uffff"
+
+
+def _label(token: str) -> str:
+    """A piece without its space mark. It is never blank: what has no shape is named by its code point."""
+    return _never_blank(token.replace(_SPACE_MARK, " ").strip(" ") or "␣")
+
+
+def _never_blank(text: str) -> str:
+    if blank := _BLANK_LABEL.match(text):
+        return " ".join(f"U+{ord(character):04X}" for character in blank[0]) + text[blank.end() :]
+    return visible(text)
 
 
 def _side(tokens: Sequence[str], word_of: Sequence[int], words: Sequence[str]) -> Side:
     members: list[list[int]] = []
-    for index, word in enumerate(word_of):
-        if index and word != NO_WORD and word == word_of[index - 1]:
-            members[-1].append(index)
+    spellings: list[str | None] = []  # None for a start or end mark.
+    for word, indices in groupby(range(len(tokens)), key=lambda index: word_of[index]):
+        group = list(indices)
+        if word == NO_WORD:
+            members += [[index] for index in group]
+            spellings += [None] * len(group)
+            continue
+        before = spellings[-1] if spellings else None
+        follows_a_space = tokens[group[0]].startswith(_SPACE_MARK)
+        if before and not follows_a_space and _splits_a_character(before, words[word]):
+            members[-1] += group
+            spellings[-1] = before + words[word]
         else:
-            members.append([index])
+            members.append(group)
+            spellings.append(words[word])
+
     starts = {group[0] for group in members}
-    pieces = [
-        ("" if index in starts else CONTINUES) + visible(text.replace("▁", " ").strip(" ") or "␣")
-        for index, text in enumerate(tokens)
+    pieces = [("" if index in starts else CONTINUES) + _label(token) for index, token in enumerate(tokens)]
+    names = [
+        _never_blank(spelling) if spelling else pieces[group[0]]
+        for spelling, group in zip(spellings, members, strict=True)
     ]
-    names = [pieces[first] if word_of[first] == NO_WORD else visible(words[word_of[first]]) for first, *_ in members]
     return Side(pieces, names, members)
+
+
+def _splits_a_character(left: str, right: str) -> bool:
+    """Whether a cut between the two would fall inside one character, as between the people of a family emoji."""
+    return len(left) not in {match.end() for match in _ONE_CHARACTER.finditer(left + right)}

@@ -20,6 +20,8 @@ _SHARE_BEFORE_ANCHOR = {"left": 0.0, "center": 0.5, "right": 1.0}
 
 
 class Style(NamedTuple):
+    """How a label is set. Each character comes from the first of `families` that has it."""
+
     families: tuple[str, ...]
     size: float
     color: str
@@ -50,15 +52,16 @@ class Lettering(Artist):
         context = renderer.new_gc()
         context.set_linewidth(0)
         context.set_snap(False)
-        pixels = np.asarray(renderer.points_to_pixels(1.0)).item()
+        pixels_a_point = np.asarray(renderer.points_to_pixels(1.0)).item()
         is_bitmap = issubclass(type(renderer), RendererAgg)
         anchors = self.get_transform().transform([(label.x, label.y) for label in self.labels])
         for (x, y), (_, _, text, style) in zip(anchors, self.labels, strict=True):
             angle = 90 * style.upward
-            back = _SHARE_BEFORE_ANCHOR[style.align] * width_of(text, style.families, style.size, style.bold) * pixels
+            width = width_of(text, style.families, style.size, style.bold) * pixels_a_point
+            back = _SHARE_BEFORE_ANCHOR[style.align] * width
             start = (x, y - back) if style.upward else (x - back, y)
             if is_bitmap:
-                place = Affine2D().scale(style.size * pixels).rotate_deg(angle).translate(*start)
+                place = Affine2D().scale(style.size * pixels_a_point).rotate_deg(angle).translate(*start)
                 renderer.draw_path(context, _outline(text, style.families, style.bold), place, to_rgba(style.color))
                 continue
             # SVG takes the alignment from this, so a label stays by its row in a viewer with other fonts.
@@ -71,12 +74,14 @@ class Lettering(Artist):
 
 
 def width_of(text: str, families: tuple[str, ...], size: float, bold: bool = False) -> float:
-    return size * float(np.asarray(_outline(text, families, bold).vertices)[:, 0].max())
+    """In points, to the right edge of the last stroke."""
+    vertices = np.asarray(_outline(text, families, bold).vertices)
+    return size * float(vertices[:, 0].max())
 
 
 @lru_cache(maxsize=4096)
 def _outline(text: str, families: tuple[str, ...], bold: bool) -> Path:
-    """At size 1."""
+    """The shape of the text at size 1."""
     vertices, codes = text_to_path.get_text_path(_font(families, bold, 1), text, ismath=False)
     if not len(vertices):
         return Path([(0, 0)])

@@ -8,9 +8,11 @@ from heedful.views.sheet import MARGIN, Sheet, own_style
 
 def positions_picture(table: NDArray[np.float32]) -> Sheet:
     """The table, [position, d_model], and how alike its rows are. Interleaved, sines and cosines hide each other."""
-    sheet, unit = Sheet(), table / np.linalg.norm(table, axis=1, keepdims=True)
+    unit = table / np.linalg.norm(table, axis=1, keepdims=True)
+    sheet = Sheet()
     sheet.write(MARGIN, 26, "Sinusoidal positions", 13, bold=True)
     sheet.write(MARGIN, 43, "One row is added to each piece. Early dimensions turn fast, late ones slowly.", 9.5)
+    # A title, the name of the x axis, the values, the axis's length, the colours, and the bottom of their scale.
     panels = [
         ("Even dimensions: sines", "dimension", table[:, ::2], table.shape[1], "RdBu_r", -1),
         ("Odd dimensions: cosines", "dimension", table[:, 1::2], table.shape[1], "RdBu_r", -1),

@@ -20,14 +20,21 @@ from heedful.views.fonts import BASE_FAMILY, families_for
 from heedful.views.labels import SIGNATURE
 from heedful.views.lettering import Align, Label, Lettering, Style, width_of
 
-INK, MUTED, RULE = "#1c2330", "#5b6575", "#c9ced8"
+INK = "#1c2330"
+MUTED = "#5b6575"
+RULE = "#c9ced8"
 MARGIN = 14.0
-DPI, SCREEN_DPI, MOST_PIXELS = 200, 110, 12e6
+DPI = 200
+SCREEN_DPI = 110
+MOST_PIXELS = 12e6  # A larger figure gets fewer dots an inch.
 FORMATS = ("png", "svg", "pdf")
 
 
 class Sheet:
-    """`text` is all the user's text that will be written, so that fonts can be found for it."""
+    """A blank figure to write on and to place images on. Call `finish` to cut it to size, and then `render`.
+
+    `text` is all the user's text that will be written, so that fonts can be found for it.
+    """
 
     def __init__(self, text: str = "") -> None:
         self.families = families_for(text)
@@ -41,7 +48,8 @@ class Sheet:
 
     def finish(self, right: float, bottom: float) -> "Sheet":
         """Cut the sheet to what was drawn."""
-        width, height = right + MARGIN, bottom + MARGIN
+        width = right + MARGIN
+        height = bottom + MARGIN
         self.figure.set_size_inches(width / 72, height / 72)
         self.axes.set(xlim=(0, width), ylim=(height, 0))
         return self
@@ -58,6 +66,7 @@ class Sheet:
         upward: bool = False,
         bold: bool = False,
     ) -> None:
+        """Write one line, with (x, y) on its baseline. `upward` text is read from the bottom to the top."""
         # Bold is for our own headings: a fallback font may not have that weight.
         families = (BASE_FAMILY,) if bold else self.families
         self.labels.append(Label(x, y, text, Style(families, size, color, align, upward, bold)))
@@ -70,15 +79,18 @@ class Sheet:
         return y
 
     def image(self, x: float, y: float, width: float, height: float, colors: NDArray[np.uint8]) -> None:
+        """Stretch `colors`, [row, column, RGBA], over a framed rectangle whose top left corner is (x, y)."""
         extent = (x, x + width, y + height, y)
         self.axes.imshow(colors, extent=extent, origin="upper", aspect="auto", interpolation="none")
         self.axes.add_artist(Rectangle((x, y), width, height, fill=False, edgecolor=RULE, linewidth=0.5))
 
     def widest(self, texts: Sequence[str], size: float) -> float:
+        """The width of the widest text, in points."""
         with own_style():
             return max(width_of(text, self.families, size) for text in texts)
 
     def render(self, format: str) -> bytes:
+        """The content of a file in one of `FORMATS`. It holds no date, so the same figure gives the same bytes."""
         width, height = self.figure.get_size_inches()
         dpi = min(DPI, (MOST_PIXELS / (width * height)) ** 0.5)
         options: dict[str, dict[str, Any]] = {
@@ -98,17 +110,23 @@ class Sheet:
 
 def wrap(text: str, size: float, width: float) -> list[str]:
     """Break at spaces, or anywhere in text that has none. Widths are estimated, on the generous side."""
-    lines, line, room = [], "", width / size
+    room = width / size
+    lines = []
+    line = ""
     for character in text:
         line += character
         if sum(map(_ems, line)) > room:
-            head, _, rest = line.rpartition(" ") if " " in line else (line[:-1], "", character)
-            lines.append(head)
-            line = rest
+            if " " in line:
+                full, _, line = line.rpartition(" ")
+            else:
+                full = line[:-1]
+                line = character
+            lines.append(full)
     return [*lines, line] if line else lines
 
 
 def _ems(character: str) -> float:
+    """About how wide a character is, as a share of the font's size."""
     if unicodedata.east_asian_width(character) in "WF":
         return 1.05
     return 0.75 if character.isupper() else 0.57

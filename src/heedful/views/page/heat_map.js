@@ -1,62 +1,65 @@
 // One head as a heat map. Rows are queries.
 
 const LABEL_ROOM = 112;
+const SMALLEST_CELL = 13;
 
-/** Draws the map, and returns a function that stresses one row and, if one is pointed at, a cell. */
-function drawHeatMap(view, { hover, pin }) {
-  const [height, width] = [view.queries.labels.length, view.keys.labels.length];
-  const room = byId("heat-map").clientWidth - LABEL_ROOM;
-  const cell = Math.max(12, Math.min(Math.floor(room / width), height <= 20 ? 26 : 20));
+/** Draws the map, and returns a function that stresses one row and, if one is pointed at, a column. */
+function drawHeatMap(scroller, view, { hover, pin }) {
+  const height = view.queries.labels.length;
+  const width = view.keys.labels.length;
+  const fitting = Math.floor((scroller.clientWidth - LABEL_ROOM) / width);
+  const cell = Math.max(SMALLEST_CELL, Math.min(fitting, height <= 20 ? 24 : 19));
   const canvas = weightCanvas(view);
-  canvas.setAttribute("role", "img");
-  canvas.setAttribute("aria-label", "Heat map of the weights");
-  Object.assign(canvas.style, { width: `${width * cell}px`, height: `${height * cell}px` });
+  canvas.style = `width: ${width * cell}px; height: ${height * cell}px`;
   const band = element("div", { class: "band" });
   const rows = labelList("rows", view.queries.labels);
   const columns = labelList("columns", view.keys.labels);
-  const corner = element("div", { class: "axis" }, "key →", element("br"), "query ↓");
+  const corner = element("div", { class: "axis" }, element("span", {}, "key →"), element("span", {}, "query ↓"));
   const cells = element("div", { class: "cells" }, canvas, band);
-  const map = element("div", { class: "map", style: `--row: ${cell}px` }, corner, columns, rows, cells);
-  byId("heat-map").replaceChildren(map);
-  drawLegend(view.kind);
+  // A notebook's frame grows with the page, so there the window's height is no guide.
+  scroller.style.setProperty("--tallest", HAS_ADDRESS ? "max(320px, 100vh - 200px)" : "640px");
+  scroller.replaceChildren(element("div", { class: "map", style: `--row: ${cell}px` }, corner, columns, rows, cells));
 
   const indexAt = (offset, count) => Math.max(0, Math.min(Math.floor(offset / cell), count - 1));
-  canvas.onpointermove = (event) => hover(indexAt(event.offsetY, height), indexAt(event.offsetX, width));
-  canvas.onclick = (event) => pin(indexAt(event.offsetY, height));
+  canvas.onpointermove = (event) => hover(event, indexAt(event.offsetY, height), indexAt(event.offsetX, width));
+  canvas.onclick = (event) => pin(indexAt(event.offsetY, height), indexAt(event.offsetX, width));
   [...rows.children].forEach((label, index) => {
-    label.onpointerenter = () => hover(index);
+    label.onpointermove = (event) => hover(event, index);
     label.onclick = () => pin(index);
   });
-  rows.onpointerleave = canvas.onpointerleave = () => hover(null);
+  rows.onpointerleave = canvas.onpointerleave = (event) => hover(event, null);
 
+  let lastRow = null;
   return (row, column) => {
     band.style.top = `${row * cell}px`;
     markActive(rows, row);
     markActive(columns, column);
-    byId("readout").replaceChildren(...readout(view, row, column));
+    if (row !== lastRow && column === null) bringIntoSight(row);
+    lastRow = row;
   };
+
+  function bringIntoSight(row) {
+    const room = scroller.clientHeight - columns.offsetHeight;
+    scroller.scrollTop = Math.min(Math.max(scroller.scrollTop, (row + 1) * cell - room), row * cell);
+  }
 }
 
-/** A sentence, as a list of texts and elements. */
+/** A sentence about one row or one cell, as a list of texts and elements. */
 function readout(view, row, column) {
   const weights = view.rows[row];
-  const [query, key] = [quoted(view.queries.labels[row]), (index) => quoted(view.keys.labels[index])];
+  const query = quoted(view.queries.labels[row]);
+  const key = (index) => quoted(view.keys.labels[index]);
   if (column !== null && view.isMasked(row, column)) return [query, " cannot see ", key(column), ": it comes later."];
-  if (column !== null) return [query, " gives ", key(column), ` a weight of ${weights[column].toFixed(3)}.`];
+  if (column !== null) return [query, " gives ", key(column), ` a weight of ${percent(weights[column])}.`];
   const ranked = [...weights.keys()].sort((a, b) => weights[b] - weights[a]);
   const strongest = ranked.slice(0, 3).filter((index, rank) => rank === 0 || weights[index] >= 0.05);
   const listed = strongest.flatMap((index, rank) => [rank ? ", " : "", key(index), ` (${percent(weights[index])})`]);
   return [query, " looks at ", ...listed, "."];
 }
 
-/** Isolated, so that a right-to-left word cannot reorder the sentence around it. */
-function quoted(word) {
-  return element("span", {}, "“", element("bdi", {}, word), "”");
-}
-
-function drawLegend(kind) {
+function drawLegend(place, kind) {
   const accent = colorOf(kind);
   const ramp = pixels(1, 160, (_, column) => [accent, column / 159]);
-  const tick = (weight) => element("span", { style: `left: ${100 * Math.sqrt(weight)}%` }, weight);
-  byId("legend").replaceChildren("weight", element("div", {}, ramp, ...[0, 0.1, 0.5, 1].map(tick)));
+  const tick = (weight) => element("span", { style: `left: ${100 * Math.sqrt(weight)}%` }, `${100 * weight}%`);
+  place.replaceChildren("weight", element("div", {}, ramp, ...[0, 0.1, 0.5, 1].map(tick)));
 }

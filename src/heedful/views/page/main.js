@@ -1,23 +1,46 @@
-// The state of the page, and what is redrawn when it changes.
+// The parts of the page that all panels share, and its start.
 
-const PINNED_QUERY = ".queries [aria-pressed=true]";
+const TYPING_PAUSE_MILLISECONDS = 200;
+const SIDEBAR_FROM_WIDTH = 1220; // As in page.css.
 const prefersDark = matchMedia("(prefers-color-scheme: dark)");
-const state = {
-  kind: null, // null shows the overview.
-  layer: 0,
-  head: 0,
-  unit: "words",
-  step: "written", // Whether a row of cross-attention is named by the token that it writes or the one it reads.
-  piece: 1, // The pinned query is a piece, so that it outlives the switch between words and pieces.
-  theme: "auto",
-};
+const panels = [];
+let cardsAreBeside = null;
 
-function update(changes = {}) {
+function change(changes, name = null) {
   Object.assign(state, changes);
+  writeAddress(name);
+  update();
+}
+
+function update() {
   document.documentElement.dataset.theme = state.theme === "auto" ? surroundingTheme() : state.theme;
-  byId("overview").hidden = state.kind !== null;
-  byId("head").hidden = state.kind === null;
-  keepingFocus(() => (state.kind === null ? drawOverview(state, openHead) : drawHead()));
+  while (panels.length > state.panels.length) removePanel();
+  while (panels.length < state.panels.length) addPanel();
+  byId("panels").classList.toggle("comparing", panels.length > 1);
+  foldSideCards();
+  byId("compare").textContent = panels.length > 1 ? "Show one" : "Compare two";
+  keepingFocus(byId("settings"), drawSettings);
+  drawSentence();
+  panels.forEach((panel) => panel.update());
+}
+
+function addPanel() {
+  panels.push(new Panel(panels.length));
+  byId("panels").append(panels.at(-1).root);
+}
+
+function removePanel() {
+  const panel = panels.pop();
+  stopPlaying(panel);
+  panel.root.remove();
+}
+
+/** Beside the heads the cards are open. Above them they start folded, or they would push the heads out of sight. */
+function foldSideCards() {
+  const isBeside = panels.length === 1 && document.body.clientWidth >= SIDEBAR_FROM_WIDTH;
+  if (isBeside === cardsAreBeside) return;
+  cardsAreBeside = isBeside;
+  document.querySelectorAll(".side details").forEach((card) => (card.open = isBeside));
 }
 
 /** JupyterLab says whether its theme is light. Elsewhere the system decides. */
@@ -26,92 +49,69 @@ function surroundingTheme() {
   return light === "true" ? "light" : "dark";
 }
 
-/** Redrawing replaces the controls, so hand the focus to the successor of the one that had it. */
-function keepingFocus(redraw) {
-  const focused = document.activeElement;
-  const wasQuery = focused?.matches(".queries *");
-  redraw();
-  if (!focused || focused.isConnected) return;
-  const successor = wasQuery ? PINNED_QUERY : focused.id ? `#${focused.id}` : `[name=${focused.name}]:checked`;
-  document.querySelector(successor)?.focus({ preventScroll: true });
-}
-
-function openHead(head) {
-  update(head);
-  byId("head").querySelector("nav").scrollIntoView({ block: "nearest" });
-  document.querySelector(PINNED_QUERY).focus({ preventScroll: true });
-}
-
-function closeHead() {
-  const id = tileId(state);
-  update({ kind: null });
-  byId(id).focus();
-}
-
-function drawHead() {
-  const { title, roles, weights } = DATA.kinds[state.kind];
-  const [layers, heads, pieces] = weights.shape;
-  state.layer = Math.min(state.layer, layers - 1);
-  state.head = Math.min(state.head, heads - 1);
-  state.piece = Math.min(state.piece, pieces - 1);
-  byId("head").dataset.kind = state.kind;
-  byId("head-name").textContent = `${title}: layer ${state.layer}, head ${state.head}`;
-  byId("head-role").textContent = roles[state.layer][state.head];
-  drawChoosers(layers, heads);
-  drawViews(viewOf(state));
-}
-
-function drawChoosers(layers, heads) {
-  const upTo = (count) => Array.from({ length: count }, (_, index) => [index, index]);
-  const kinds = Object.keys(DATA.kinds).map((kind) => [kind, kind[0].toUpperCase() + kind.slice(1)]);
-  const steps = [["written", "Word written"], ["read", "Word read"]];
-  byId("choosers").replaceChildren(
-    setting("kind", kinds),
-    setting("layer", upTo(layers), "Layer"),
-    setting("head", upTo(heads), "Head"),
-    ...(state.kind === "cross" ? [setting("step", steps, "Name rows by")] : []),
+function drawSettings() {
+  byId("settings").replaceChildren(
+    switchOf("unit", "Rows and columns", CHOICES.unit, state.unit, (unit) => change({ unit })),
+    switchOf("theme", "Colours", CHOICES.theme, state.theme, (theme) => change({ theme })),
   );
 }
 
-/** The three views of a head all follow one query: the one pointed at, or else the pinned one. */
-function drawViews(view) {
-  const hasVectors = Boolean(DATA.kinds[view.kind].vectors);
-  byId("steps-card").hidden = !hasVectors;
-  const showLines = drawLines(view, { hover, pin });
-  const showHeatMap = drawHeatMap(view, { hover, pin });
-  let shown = null;
-  hover(null);
-
-  function hover(row, column = null) {
-    const pinned = view.rowOf(state.piece);
-    const active = row ?? pinned;
-    const piece = active === pinned ? state.piece : view.queries.members[active][0];
-    showHeatMap(active, column);
-    if (shown?.piece === piece && shown.pinned === pinned) return;
-    shown = { piece, pinned };
-    showLines(active, pinned);
-    if (hasVectors) drawSteps(view, piece, pinPiece);
-  }
-
-  function pin(row) {
-    if (row !== view.rowOf(state.piece)) state.piece = view.queries.members[row][0];
-    hover(null);
-  }
-
-  function pinPiece(piece) {
-    state.piece = piece;
-    keepingFocus(() => hover(null));
-  }
+function drawSentence() {
+  const { model, result } = panels[0];
+  const text = LIVE ? state.text : result.reading.source || result.reading.target;
+  showInField(byId("sentence").querySelector(".field"), text);
+  byId("source-language").textContent = model?.source ?? "Sentence";
+  document.title = text ? `${text} · Heedful` : "Heedful";
+  keepingFocus(byId("sentence"), () => {
+    const examples = (LIVE && model?.examples) || [];
+    const links = examples.map((example, index) => button("link", `example-${index}`, () => chooseExample(example), {}, example));
+    moveByArrows(links, 0);
+    byId("examples").replaceChildren(...(links.length ? ["Type any sentence, or try:", ...links] : []));
+  });
 }
 
-function setting(name, options, caption) {
-  return switchOf(name, options, state[name], (value) => update({ [name]: value }), caption);
+/** A translation that was given for the last sentence does not belong to the next. */
+function setSentence(text) {
+  state.text = text;
+  state.panels.forEach((panel) => Object.assign(panel, { target: null, next: null }));
+}
+
+function chooseExample(text) {
+  setSentence(text);
+  change({});
+}
+
+/** The page follows a box after a pause in the typing, or at once on Enter. */
+function connectBox(box, name, store) {
+  let timer;
+  box.oninput = () => {
+    store(box.value);
+    showInField(box.parentElement, box.value);
+    clearTimeout(timer);
+    timer = setTimeout(() => change({}, name), TYPING_PAUSE_MILLISECONDS);
+  };
+  box.onkeydown = (event) => {
+    if (event.key !== "Enter" || event.isComposing) return;
+    event.preventDefault();
+    clearTimeout(timer);
+    panels.filter((panel) => panel.result.error).forEach((panel) => (panel.requested = null));
+    change({}, name);
+    writeAddress(); // What is typed next is a new step in the history.
+  };
+}
+
+/** With one model served, it stands beside itself: switch heads off, or go back in training, on one side only. */
+function toggleComparison() {
+  const [first, second] = state.panels;
+  const other = DATA.models.find(({ name }) => name !== first.model) ?? DATA.models[0];
+  change({ panels: second ? [first] : [first, { ...PANEL_DEFAULTS, model: other.name, head: first.head, piece: first.piece }] });
 }
 
 function followSize() {
   let width = innerWidth;
   addEventListener("resize", () => {
-    if (innerWidth !== width && state.kind !== null) update();
+    foldSideCards();
+    if (innerWidth !== width) panels.filter((panel) => panel.openHead).forEach((panel) => panel.draw());
     width = innerWidth;
   });
   // In a notebook, grow the frame instead of scrolling inside it.
@@ -121,12 +121,23 @@ function followSize() {
   new ResizeObserver(() => requestAnimationFrame(fit)).observe(document.body);
 }
 
-byId("settings").append(
-  setting("unit", [["words", "Words"], ["pieces", "Pieces"]]),
-  setting("theme", [["auto", "Auto"], ["light", "Light"], ["dark", "Dark"]]),
-);
-byId("back").onclick = closeHead;
-addEventListener("keydown", (event) => event.key === "Escape" && state.kind !== null && closeHead());
-prefersDark.addEventListener("change", () => update());
+function followAddress() {
+  panels.forEach(stopPlaying);
+  readAddress();
+  update();
+}
+
+document.body.classList.toggle("is-live", LIVE);
+connectBox(byId("text"), "text", setSentence);
+byId("compare").onclick = toggleComparison;
+byId("save-picture").onclick = savePicture;
+byId("save-page").onclick = savePage;
+addEventListener("keydown", (event) => event.key === "Escape" && event.target === document.body && panels[0].close());
+// The wheel is heard before the page moves, and also where it is a notebook around the page that scrolls.
+for (const name of ["wheel", "scroll"]) {
+  addEventListener(name, () => panels.forEach((panel) => panel.onScroll?.()), { passive: true });
+}
+addEventListener("popstate", followAddress);
+prefersDark.addEventListener("change", update);
 followSize();
-update();
+followAddress();
