@@ -7,9 +7,9 @@ from heedful.errors import HeedfulError
 
 if TYPE_CHECKING:
     from heedful import nn
-    from heedful.api import Attention, Model, load, train
+    from heedful.api import Attention, Model, clean, load, train
 
-__all__ = ["Attention", "HeedfulError", "Model", "load", "nn", "train"]
+__all__ = ["Attention", "HeedfulError", "Model", "clean", "load", "nn", "train"]
 
 
 def __getattr__(name: str) -> Any:

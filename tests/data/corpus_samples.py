@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import random
 from xml.sax.saxutils import escape
 
 from heedful.data.reading import read_corpus
@@ -18,6 +19,13 @@ TURNED = [(target, source) for source, target in PAIRS]
 def pairs_in(spec, **options):
     corpus = read_corpus(str(spec), **options).without_empty_sides()
     return list(zip(corpus.sources, corpus.targets, strict=True))
+
+
+def parallel(count, seed=0):
+    """Two sides whose lengths agree about as well as those of real translations."""
+    generator = random.Random(seed)
+    sizes = [generator.lognormvariate(4, 0.5) for _ in range(count)]
+    return ["s" * round(size) for size in sizes], ["t" * round(size * generator.gauss(1.1, 0.15)) for size in sizes]
 
 
 def lines(texts):

@@ -14,7 +14,7 @@ CleanTo = Annotated[
     typer.Option(
         "--clean-to",
         metavar="FILE",
-        help="Write the pairs without a fault to this .csv, .tsv or .jsonl file, and the rest, with reasons, beside it.",
+        help="Write the pairs without a fault to this .csv, .tsv or .jsonl file, and the rest beside it.",
         show_default=False,
     ),
 ]

@@ -1,12 +1,11 @@
 import json
 import os
-import random
 import re
 import subprocess
 import sys
 
 import pytest
-from corpus_samples import PAIRS, lines, pairs_in, save, save_as
+from corpus_samples import PAIRS, lines, pairs_in, parallel, save, save_as
 
 from heedful.data.checks.health import examine, find_overlap
 from heedful.data.checks.misalignment import find_misalignments
@@ -22,13 +21,6 @@ FAULTY = [
     ("Hi.", "Dieser Satz ist viel zu lang, um die Übersetzung eines einzigen kurzen Wortes zu sein."),
     ("1984", "1984"),
 ]
-
-
-def parallel(count, seed=0):
-    """Two sides whose lengths agree about as well as those of real translations."""
-    generator = random.Random(seed)
-    sizes = [generator.lognormvariate(4, 0.5) for _ in range(count)]
-    return ["s" * round(size) for size in sizes], ["t" * round(size * generator.gauss(1.1, 0.15)) for size in sizes]
 
 
 def heedful(*arguments, **environment):
@@ -56,15 +48,15 @@ def test_overlap_tells_whole_pairs_from_shared_sources(tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_a_slip_and_its_end_are_found_in_sides_of_equal_length(seed):
+def test_a_misalignment_and_its_end_are_found_in_sides_of_equal_length(seed):
     sources, targets = parallel(1_000, seed)
     del targets[300], sources[700]
-    slips = find_misalignments(sources, targets)
-    assert [slip.offset for slip in slips] == [-1, 0]
-    assert [slip.index for slip in slips] == pytest.approx([300, 700], abs=4)
+    misalignments = find_misalignments(sources, targets)
+    assert [each.offset for each in misalignments] == [-1, 0]
+    assert [each.index for each in misalignments] == pytest.approx([300, 700], abs=4)
 
 
-def test_sides_in_step_or_with_unrelated_lengths_show_no_slip():
+def test_sides_in_step_or_with_unrelated_lengths_show_no_misalignment():
     sources, targets = parallel(3_000)
     assert find_misalignments(sources, targets) == []
     assert find_misalignments(sources, parallel(3_000, seed=1)[1]) == []
@@ -87,7 +79,7 @@ def test_unequal_sides_are_refused_with_both_counts_and_the_place(tmp_path, coun
     assert int(place.replace(",", "")) == pytest.approx(start + 1, abs=4)
 
 
-def test_training_is_warned_of_a_slip_and_of_overlap(tmp_path, monkeypatch):
+def test_training_is_warned_of_a_misalignment_and_of_overlap(tmp_path, monkeypatch):
     warnings = []
     monkeypatch.setattr("heedful.data.reading.log.warning", lambda text, *values: warnings.append(text % values))
     sources, targets = parallel(300)

@@ -36,6 +36,12 @@ def test_utf16_is_refused_rather_than_garbled(encoding):
         list(stream_lines(io.BytesIO("one\n".encode(encoding)), "text"))
 
 
+@pytest.mark.parametrize("form", ["plain", "raw.tsv", "commas.csv", "flat.jsonl", "messages.po"])
+def test_a_stray_nul_is_text(tmp_path, form):
+    pairs = [("A\0 dog.", "\0Ein Hund."), *PAIRS]
+    assert pairs_in(save_as(tmp_path, form, pairs)) == pairs
+
+
 @pytest.mark.skipif(not Path("/dev/fd").is_dir(), reason="needs /dev/fd")
 def test_a_table_can_come_through_a_pipe():
     reading, writing = os.pipe()

@@ -1,7 +1,8 @@
 import pytest
-from corpus_samples import PAIRS, TURNED, pairs_in, po, save, tmx, xliff_1, xliff_2, xliff_file
+from corpus_samples import PAIRS, TURNED, pairs_in, save, tmx, xliff_1, xliff_2, xliff_file
 
-from heedful.data.reading import read_corpus, read_training_data
+from heedful.data.checks.report import health_report
+from heedful.data.reading import read_corpus
 from heedful.errors import HeedfulError
 
 
@@ -13,6 +14,10 @@ from heedful.errors import HeedfulError
         ('Press <pc id="1">Save</pc> <ph id="2"/> <hi>now</hi>', "Press Save now"),
         ('One<ph id="1" subType="xlf:lb"/>two<ph>&lt;br/&gt;</ph>three', "One two three"),
         ("\n   <![CDATA[a < b]]><!-- checked --> &amp; c\n", "a < b & c"),
+        ('Size<x id="1"/>Weight:<ph id="2">{0}</ph><x/>kg (<x/>net<x/>).', "Size Weight: kg (net)."),
+        ('<bpt i="1">&lt;b&gt;</bpt>S<ept i="1">&lt;/b&gt;</ept>ave', "Save"),
+        ('Size<ept i="1">&lt;/td&gt;</ept><bpt i="2">&lt;td&gt;</bpt>Weight', "Size Weight"),
+        ('按<x id="1"/>键', "按键"),
         ('One<cp hex="000C"/>two', "One\ftwo"),
     ],
 )
@@ -83,28 +88,80 @@ def test_xml_line_numbers_go_past_65535(tmp_path):
     assert list(read_corpus(str(save(tmp_path, "a.xlf", document))).line_numbers) == [70_001, 70_002, 70_003]
 
 
-def test_fuzzy_and_obsolete_po_entries_are_not_translations(tmp_path):
-    others = '\n#, fuzzy\nmsgid "Cat"\nmsgstr "Hund"\n\n#~ msgid "Old"\n#~ msgstr "Alt"\n'
-    path = save(tmp_path, "a.po", po(PAIRS) + others)
-    assert pairs_in(path) == PAIRS
-    assert read_training_data(str(path)).left_out == {"marked fuzzy": 1}
+def xliff_units(*units):
+    return xliff_1(xliff_file(PAIRS).replace("</body>", "".join(units) + "</body>"))
 
 
 @pytest.mark.parametrize(
-    ("rule", "expected"),
+    ("on_unit", "on_target", "reason"),
     [
-        ("n != 1", [("file", "form 0"), ("files", "form 1")]),
-        ("EXPRESSION", [("file", "form 0"), ("files", "form 1")]),
-        ("n==0 ? 0 : n==1 ? 1 : n==2 ? 2 : 3", [("file", "form 1"), ("files", "form 3")]),
-        ("0", [("file", "form 0")]),
+        ("", 'state="new"', "marked untranslated"),
+        ("", 'state="needs-translation"', "marked untranslated"),
+        ("", 'state="needs-review-translation"', "marked fuzzy"),
+        ("", 'state-qualifier="mt-suggestion"', "marked fuzzy"),
+        ('translate="no"', 'state="final"', "marked not to translate"),
+        ('restype="x-gettext-domain-header"', "", "marked not to translate"),
+        ("", 'state="translated" state-qualifier="fuzzy-match"', None),
+        ('approved="no"', "", None),
     ],
 )
-def test_po_plurals_follow_the_rule_of_the_language(tmp_path, rule, expected):
-    forms = "".join(f'msgstr[{at}] "form {at}"\n' for at in range(4))
-    text = po([], f"Plural-Forms: nplurals=4; plural={rule};") + f'\nmsgid "file"\nmsgid_plural "files"\n{forms}'
-    assert pairs_in(save(tmp_path, "a.po", text)) == expected
+def test_unfinished_xliff_units_are_left_out_and_reported(tmp_path, on_unit, on_target, reason):
+    unit = f"<trans-unit {on_unit}><source>Cat</source><target {on_target}>Katze</target></trans-unit>"
+    corpus = read_corpus(str(save(tmp_path, "a.xlf", xliff_units(unit))))
+    assert (len(corpus), corpus.left_out) == ((3, {reason: 1}) if reason else (4, {}))
+    if reason:
+        assert f"{reason.capitalize()} (left out) 1 line 5" in " ".join(health_report(corpus).split())
 
 
-def test_a_broken_po_line_is_named(tmp_path):
-    with pytest.raises(HeedfulError, match=r"a\.po, line 4: "):
-        pairs_in(save(tmp_path, "a.po", po([]) + '\nmsgid "Say "no""\nmsgstr "Nein"\n'))
+def test_the_nearest_translate_attribute_decides(tmp_path):
+    unit = "<trans-unit {}><source>{}</source><target>Ja</target></trans-unit>".format
+    group = '<group translate="no">' + unit("", "Skip") + unit('translate="yes"', "Yes") + "</group>"
+    assert pairs_in(save(tmp_path, "a.xlf", xliff_units(group))) == [*PAIRS, ("Yes", "Ja")]
+
+
+def test_an_initial_segment_of_xliff_2_is_left_out(tmp_path):
+    document = xliff_2(PAIRS).replace("<segment>", '<segment state="initial">', 1)
+    assert pairs_in(save(tmp_path, "a.xlf", document)) == PAIRS[1:]
+
+
+@pytest.mark.parametrize(
+    ("second", "status", "expected"),
+    [
+        ('<mrk mtype="seg" mid="2">Zwei.</mrk>', "Translated", ("One. Two.", "Eins. Zwei.")),
+        ('<mrk mtype="seg" mid="2">Drei.</mrk>', "Draft", ("One.", "Eins.")),
+        ('<mrk mtype="seg" mid="2"/>', "", ("One.", "Eins.")),
+        ("", "", ("One.", "Eins.")),
+    ],
+)
+def test_a_partly_translated_unit_gives_only_its_translated_sentences(tmp_path, second, status, expected):
+    unit = f"""<trans-unit><source>One. Two.</source>
+        <seg-source><mrk mtype="seg" mid="1">One.</mrk> <mrk mtype="seg" mid="2">Two.</mrk></seg-source>
+        <target><mrk mtype="seg" mid="1">Eins.</mrk> {second}</target>
+        <s:seg-defs xmlns:s="urn:example"><s:seg id="2" conf="{status}"/></s:seg-defs></trans-unit>"""
+    assert pairs_in(save(tmp_path, "a.sdlxliff", xliff_units(unit))) == [*PAIRS, expected]
+
+
+@pytest.mark.parametrize(
+    ("languages", "header", "unit", "pair"),
+    [
+        (("es", "pl"), "pl-PL", "", ("pl", "es")),
+        (("en", "de"), "DE", "", ("de", "en")),
+        (("en", "de"), "*all*", 'srclang="de"', ("de", "en")),
+        (("de", "en"), "*all*", "", ("en", "de")),
+    ],
+)
+def test_srclang_names_the_source(tmp_path, languages, header, unit, pair):
+    document = tmx([{language: language for language in languages}])
+    document = document.replace('srclang="en"', f'srclang="{header}"').replace("<tu>", f"<tu {unit}>")
+    corpus = read_corpus(str(save(tmp_path, "a.tmx", document)))
+    assert (corpus.pair, corpus.sources) == (pair, [pair[0]])
+
+
+def test_tmx_units_with_neither_language_are_counted(tmp_path):
+    path = save(tmp_path, "a.tmx", tmx([{"en": "Yes", "de": "Ja"}, {"fr": "Non", "it": "No"}]))
+    assert read_corpus(str(path)).left_out == {"in other languages": 1}
+
+
+def test_a_nul_in_xml_is_named(tmp_path):
+    with pytest.raises(HeedfulError, match=r"line 2: there is a NUL"):
+        pairs_in(save(tmp_path, "a.xlf", xliff_2([("A\0b", "Ja")])))

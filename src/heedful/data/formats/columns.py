@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from heedful.data.formats.contents import Rows, filled_cells, holds_provenance, holds_text
+from heedful.data.formats.contents import Rows, filled_cells, holds_languages, holds_provenance, holds_text
 from heedful.data.formats.direction import UNKNOWN, default_pair, orient
 from heedful.data.languages import (
     DEFAULT_PAIR,
@@ -64,6 +64,8 @@ def named_columns(names: Sequence[str], pair: Pair | None, path: Path, rows: Row
     `rows` are the first rows below it, which settle what a column called 'source' holds.
     """
     languages = _languages(names, pair)
+    if names_the_roles(names):  # Beside those, 'sl' and 'tl' may be columns of language codes, and not of Slovene.
+        languages = {at: label for at, label in languages.items() if not holds_languages(filled_cells(rows, at))}
     if _are_several(list(languages.values())):
         return _by_language(names, languages, pair, path)
     target = next(iter(_find_role(names, _TARGET_NAMES)), None)
@@ -83,6 +85,11 @@ def names_the_pair(names: Sequence[str], pair: Pair | None) -> bool:
         return True
     if "en" in map(language_of, labels) and _are_several(labels):
         return True
+    return names_the_roles(names)
+
+
+def names_the_roles(names: Sequence[str]) -> bool:
+    """Whether a row surely has one name for the source and another for the target."""
     return bool(_find_role(names, _SURE_SOURCE_NAMES) and _find_role(names, _SURE_TARGET_NAMES))
 
 

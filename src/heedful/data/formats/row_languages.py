@@ -14,8 +14,8 @@ from heedful.errors import HeedfulError
 
 # A column's name is compared in lower case, without spaces and punctuation.
 _LANGUAGE = "(lang|language|locale|sprache)(code|id|tag)?"
-_SOURCE = "(source|src|from|input|text|quell|ausgangs|1)"
-_TARGET = "(target|tgt|trg|to|output|translation|ziel|2)"
+_SOURCE = "(source|src|sl|from|input|text|quell|ausgangs|1)"
+_TARGET = "(target|tgt|trg|tl|to|output|translation|ziel|2)"
 _NAMES_THE_SOURCES = re.compile(f"{_SOURCE}{_LANGUAGE}|{_LANGUAGE}{_SOURCE}")
 _NAMES_THE_TARGETS = re.compile(f"{_TARGET}{_LANGUAGE}|{_LANGUAGE}{_TARGET}")
 _NAMES_BOTH = re.compile(f"({_LANGUAGE})?(pair|direction)|lp")

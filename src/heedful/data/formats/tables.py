@@ -7,7 +7,14 @@ from pathlib import Path
 
 from heedful.data.corpus import Corpus
 from heedful.data.formats.cells import Cells, split_rows, usual_width
-from heedful.data.formats.columns import Columns, in_order, named_columns, names_one_side, names_the_pair
+from heedful.data.formats.columns import (
+    Columns,
+    in_order,
+    named_columns,
+    names_one_side,
+    names_the_pair,
+    names_the_roles,
+)
 from heedful.data.formats.contents import holds_languages, text_columns
 from heedful.data.formats.delimiters import MOST_TITLE_ROWS, declared_delimiter, find_delimiter
 from heedful.data.formats.direction import UNKNOWN
@@ -74,28 +81,32 @@ def _take_sample(lines: Iterator[str]) -> list[str]:
 def _find_header(rows: Sequence[Cells], pair: Pair | None, path: Path) -> _Layout | None:
     """The header is the first row with two cells filled, unless a row soon after it leaves no doubt."""
     candidates = [row for row in rows[:MOST_TITLE_ROWS] if _has_two_cells(row)]
-    if not candidates:
+    sure = (row for row in candidates if names_the_pair(row[1], pair) and not _names_its_own_languages(row, candidates))
+    header = next(chain(sure, candidates), None)
+    if header is None:
         return None
-    number, names = next((row for row in candidates if names_the_pair(row[1], pair)), candidates[0])
-    if _names_the_languages_of_its_row(names, [cells for _, cells in candidates]):
-        return None
+    number, names = header
     numbered_below = [(later, cells) for later, cells in rows if later > number and cells != names]
     below = [cells for _, cells in numbered_below]
-    columns = named_columns(names, pair, path, below)
+    is_text = _names_its_own_languages(header, candidates) and not names_the_roles(names)
+    columns = None if is_text else named_columns(names, pair, path, below)
     if columns is None:
         return None
     refuse_dictionaries(numbered_below, path, named=[columns.source, columns.target])
-    return _Layout(columns, find_language_columns(names, below, columns, path), len(names), (number, names))
+    return _Layout(columns, find_language_columns(names, below, columns, path), len(names), header)
 
 
 def _has_two_cells(row: Cells) -> bool:
     return sum(map(bool, row[1])) > 1
 
 
-def _names_the_languages_of_its_row(names: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:
-    """Rows such as 'en, de, Yes, Ja' all begin with what looks like a header."""
-    others = [cells for cells in rows if cells != names]
-    languages = guess_language_columns(others, len(names))
+def _names_its_own_languages(row: Cells, rows: Sequence[Cells]) -> bool:
+    """Rows such as 'en, de, Yes, Ja' look like a header, but the rows below have languages in the same columns."""
+    number, names = row
+    below = [cells for later, cells in rows if later > number and cells != names]
+    if not below and row is not rows[0]:
+        below = [names]
+    languages = guess_language_columns(below, len(names))
     return languages is not None and all(holds_languages([names[index]]) for index in languages.indices())
 
 

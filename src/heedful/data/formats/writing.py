@@ -24,7 +24,7 @@ def json_line(value: object) -> str:
 
 
 def column_names(pair: Pair) -> tuple[str, str]:
-    """The plainest header that is read back in the same direction without --pair: 'en, de' or 'source_de, target_en'."""
+    """The plainest header that keeps its direction when read without --pair: 'en, de' or 'source_de, target_en'."""
     for names in pair, (f"source_{pair[0]}", f"target_{pair[1]}"):
         with suppress(HeedfulError):
             columns = named_columns([*names, GUARDED_COLUMN], None, Path())

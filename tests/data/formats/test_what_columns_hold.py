@@ -1,0 +1,136 @@
+import json
+
+import pytest
+from corpus_samples import PAIRS, TURNED, json_lines, lines, pairs_in, po, save, table, tmx
+
+from heedful.data.reading import read_corpus
+from heedful.errors import HeedfulError
+
+
+@pytest.fixture(params=["csv", "jsonl"])
+def saved(request, tmp_path):
+    """The same named columns as a table or as JSON Lines."""
+
+    def write(header, rows):
+        names = header.split(",")
+        if request.param == "csv":
+            return save(tmp_path, "a.csv", table([names, *rows]))
+        return save(tmp_path, "a.jsonl", json_lines(dict(zip(names, row, strict=True)) for row in rows))
+
+    return write
+
+
+@pytest.mark.parametrize("origins", [["web", "news", "books"], ["A novel.", "A poem.", "An old letter."]])
+@pytest.mark.parametrize(
+    "header",
+    ["text,translation", "input,output", "src,tgt", "source_text,target_text", "English,Translation", "front,back"],
+)
+def test_a_source_column_that_holds_provenance_is_passed_over(saved, header, origins):
+    rows = [(*pair, origin) for pair, origin in zip(PAIRS, origins, strict=True)]
+    assert pairs_in(saved(f"{header},source", rows)) == PAIRS
+    assert pairs_in(saved(f"source,{header}", [(row[2], *row[:2]) for row in rows])) == PAIRS
+
+
+@pytest.mark.parametrize("origin", ["wiki", "Daily News"])
+def test_provenance_beside_a_column_of_unknown_name_is_refused(saved, origin):
+    with pytest.raises(HeedfulError, match=r"'source' seems to say where.*'question'"):
+        pairs_in(saved("question,target,source", [(*pair, origin) for pair in PAIRS * 2]))
+
+
+@pytest.mark.parametrize("header", ["source,target,text", "source,translation,sentence", "source,translation,note"])
+def test_a_glossary_keeps_its_source_column(saved, header):
+    rows = [("cat", "die Katze", "The cat sleeps."), ("door", "die Tür", "Shut the door.")]
+    assert pairs_in(saved(header, rows)) == [row[:2] for row in rows]
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "source_lang,target_lang,source,target",
+        "Source Language,Target Language,Source Text,Target Text",
+        "srcLang,trgLang,src,trg",
+        "from,to,text,translation",
+        "source,target,source_text,target_text",
+        "sl,tl,source,target",
+    ],
+)
+def test_each_row_is_read_in_the_languages_that_it_names(saved, header):
+    rows = [("de", "en", *TURNED[0]), ("en", "fr", "Yes.", "Oui."), ("en-US", "German", *PAIRS[1])]
+    path = saved(header, rows)
+    assert pairs_in(path, pair="en-de") == PAIRS[:2]
+    assert pairs_in(path, pair="de-en") == TURNED[:2]
+    assert read_corpus(str(path), pair="en-fr").left_out == {"in other languages": 2}
+    with pytest.raises(HeedfulError, match=r"languages change from de to en into en to fr.*--pair"):
+        pairs_in(path)
+    with pytest.raises(HeedfulError, match="but the pair is en-it"):
+        pairs_in(path, pair="en-it")
+
+
+def test_without_a_pair_the_first_row_gives_the_direction(saved):
+    rows = [("de", "en", *TURNED[0]), ("en", "de", *PAIRS[1])]
+    corpus = read_corpus(str(saved("src_lang,tgt_lang,src,tgt", rows)))
+    assert (corpus.pair, corpus.sources) == (("de", "en"), [TURNED[0][0], TURNED[1][0]])
+
+
+@pytest.mark.parametrize(
+    ("header", "labels"),
+    [
+        ("source,target,target_lang", ["de", "ceb"]),
+        ("English,Translation,Language", ["German", "French"]),
+        ("source,target,lang_pair", ["en-de", "en-fr"]),
+    ],
+)
+def test_one_column_may_name_a_rows_languages(saved, header, labels):
+    path = saved(header, [(*PAIRS[0], labels[0]), ("Yes.", "Oui.", labels[1])])
+    assert pairs_in(path, pair="en-de") == PAIRS[:1]
+
+
+def test_a_language_column_for_no_particular_side_is_refused(saved):
+    with pytest.raises(HeedfulError, match="does not say of which side"):
+        pairs_in(saved("text,translation,lang", [(*PAIRS[0], "de"), ("Yes.", "Oui.", "fr")]))
+
+
+def test_languages_on_each_row_need_no_header(tmp_path):
+    rows = [("deu", "eng", *TURNED[0]), ("fra", "eng", "Oui.", "Yes."), ("eng", "deu", *PAIRS[1])]
+    assert pairs_in(save(tmp_path, "a.tsv", table(rows, "\t")), pair="en-de") == PAIRS[:2]
+
+
+def test_a_header_with_roles_and_languages_gives_the_direction(saved):
+    assert read_corpus(str(saved("Source (de-DE),Target (en-US)", TURNED))).pair == ("de", "en")
+
+
+DICTIONARIES = [{"de": de, "en": en} for en, de in PAIRS]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("a.md", lines(["| en | de |", "|:--|--:|", "| Yes | Ja |"]), "line 2: this is a Markdown table"),
+        ("a.txt", lines(["Words", "", "en | de", "--- | ---", "Yes | Ja"]), "line 4: this is a Markdown table"),
+        ("a.txt", lines(map(" ||| ".join, PAIRS)), "fast_align"),
+        ("a.csv", table([("id", "translation"), *enumerate(DICTIONARIES)]), "line 2: .*Python dictionaries"),
+        ("a.csv", table([("translation",), *zip(DICTIONARIES)]), "Python dictionaries"),
+        ("a.csv", table([("source", "translation"), *(("web", row) for row in DICTIONARIES)]), "Python dictionaries"),
+        ("a.csv", table([("id", "translation"), (1, "Ja."), (2, "Nein.")]), "only one column of text"),
+        ("a.txt", json_lines(DICTIONARIES), "this is JSON Lines"),
+        ("a.txt", tmx(DICTIONARIES), "this is XML"),
+        ("a.txt", "# A comment\n" + po(PAIRS), "this is a PO file"),
+        ("a.json", json.dumps(DICTIONARIES, indent=1), "one JSON array"),
+        ("a.json", json.dumps(DICTIONARIES * 10_000), "one JSON array"),
+        ("a.json", json.dumps(PAIRS[:2]), "one JSON array"),
+        ("a.json", json.dumps(DICTIONARIES[0], indent=1), "indented JSON"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_another_format_is_refused_by_its_name(tmp_path, name, text, message):
+    with pytest.raises(HeedfulError, match=message):
+        pairs_in(save(tmp_path, name, text))
+
+
+def test_a_markdown_table_is_read_after_the_mend_that_the_message_gives(tmp_path):
+    assert pairs_in(save(tmp_path, "a.md", "| en | de |\n| Yes | Ja |\n")) == [("Yes", "Ja")]
+
+
+def test_text_that_only_resembles_another_format_is_read(tmp_path):
+    pairs = [("a ||| b", "c ||| d"), ("|---|", "|---|"), ("Go left.", '{"move": "left"}'), ("Go.", '{"move": "on"}')]
+    assert pairs_in(save(tmp_path, "a.tsv", lines(map("\t".join, [("source", "target"), *pairs])))) == pairs
