@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 import torch
 from torch.nn import functional as F
@@ -5,6 +6,7 @@ from torch.nn import functional as F
 from heedful.ops import loss
 from heedful.ops.attention import fused_attention, plain_attention
 from heedful.ops.dropout import fast_dropout, seeded_dropout
+from heedful.ops.sampling import draw_sample
 from heedful.ops.top import fast_top
 
 
@@ -32,16 +34,16 @@ def test_fused_attention_equals_plain(dtype, tolerance, mask):
 
 
 @pytest.mark.parametrize("smoothing", [0.0, 0.1])
-@pytest.mark.parametrize(("tokens", "agreement"), [(1, 0), (64, 0), (700, 0), (2, 2), (700, 2)])
+@pytest.mark.parametrize(("tokens", "r_drop"), [(1, 0), (64, 0), (700, 0), (2, 2), (700, 2)])
 @pytest.mark.parametrize(("bf16", "tolerance"), [(False, 1e-5), (True, 2e-2)])
-def test_fused_loss_equals_plain_over_any_number_of_chunks(monkeypatch, smoothing, tokens, agreement, bf16, tolerance):
-    monkeypatch.setitem(loss._CHUNK_LOGITS, "cpu", 1)
+def test_fused_loss_equals_plain_over_any_number_of_chunks(monkeypatch, smoothing, tokens, r_drop, bf16, tolerance):
+    monkeypatch.setattr(loss, "_CPU_CHUNK_LOGITS", 1)
     torch.manual_seed(0)
     hidden, weight, targets = torch.randn(tokens, 12), torch.randn(50, 12) / 2, torch.randint(50, (tokens,))
 
     def results(function):
-        smoothed = with_gradients(lambda *inputs: function(*inputs, targets, smoothing, agreement)[0], hidden, weight)
-        return [*smoothed, function(hidden, weight, targets, smoothing, agreement)[1]]
+        smoothed = with_gradients(lambda *inputs: function(*inputs, targets, smoothing, r_drop)[0], hidden, weight)
+        return [*smoothed, function(hidden, weight, targets, smoothing, r_drop)[1]]
 
     with torch.autocast("cpu", dtype=torch.bfloat16, enabled=bf16):
         fused = results(loss.fused_loss)
@@ -75,3 +77,25 @@ def test_fast_top_equals_torchs(columns):
     rows[0, -4:] += 9  # Past the last whole block.
     rows[1, :4] += 9  # All in one block.
     torch.testing.assert_close(tuple(fast_top(rows, 4)), tuple(rows.topk(4)))
+
+
+@pytest.mark.parametrize("r_drop", [0, 2])
+def test_fused_loss_equals_plain_over_a_sample(r_drop):
+    torch.manual_seed(0)
+    hidden, weight, targets = torch.randn(20, 12), torch.randn(300, 12) / 2, torch.randint(300, (20,))
+    sample = draw_sample(targets.numpy(), np.arange(1.0, 301), 30, np.random.default_rng(0))
+
+    def results(function):
+        return with_gradients(lambda *inputs: function(*inputs, targets, 0.1, r_drop, sample)[0], hidden, weight)
+
+    assert_near(results(loss.fused_loss), results(loss.plain_loss), 1e-5)
+
+
+def test_a_sample_holds_the_targets_and_its_weighted_sum_is_right_on_average():
+    generator = np.random.default_rng(0)
+    chances, values = generator.random(500) ** 3 + 0.02, generator.random(500)
+    samples = [draw_sample(np.array([7, 7, 300]), chances, 60, generator) for _ in range(2_000)]
+    assert all({7, 300} <= set(sample.pieces.tolist()) and len(sample.pieces) == 64 for sample in samples)
+    sums = [values[sample.pieces] @ sample.log_weights.exp().numpy() for sample in samples]
+    assert np.mean(sums) == pytest.approx(values.sum(), rel=0.02)
+    assert draw_sample(np.array([7]), chances, 460, generator) is None

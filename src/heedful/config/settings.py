@@ -48,7 +48,7 @@ class ModelConfig:
     position_base: float = bounded(10_000.0, 1)
     position_scale: float = bounded(1.0, 0)
     scale_scores: bool = True
-    init: Literal["glorot", "small", "torch"] = "glorot"
+    init: Literal["glorot", "small", "torch", "counts", "counts-and-copy"] = "glorot"
     d_hidden: int = bounded(512, 2, 2**14)
     input_feeding: bool = True
     segment: int = bounded(64, 1, 2**12)
@@ -70,13 +70,17 @@ class TrainConfig:
     minutes: float = bounded(0.0, 0)
     seed: int = bounded(1, 0, 2**32)
     batch_tokens: int = bounded(25_000, 1)
-    micro_batch_tokens: int = bounded(1_000, 1)  # A larger batch is accumulated over several micro-batches.
+    micro_batch_tokens: int = bounded(0, 0)  # A larger batch is accumulated in parts. 0 lets the device decide.
+    batching: Literal["by-length", "mixed"] = "by-length"
+    sampled_pieces: int = bounded(0, 0)  # Beside a micro-batch's own, in a sampled softmax. 0 is the full softmax.
+    kernels: bool = False  # Whether to use the compiled kernels, where there are any. They draw other dropout.
     label_smoothing: float = bounded(0.1, 0, 1)
     optimizer: Literal["adam", "muon"] = "adam"
     adam_beta1: float = bounded(0.9, 0, 1)
     adam_beta2: float = bounded(0.98, 0, 1)
     adam_epsilon: float = bounded(1e-9, 1e-30)
     muon_learning_rate: float = bounded(0.01, 0)
+    muon_momentum: float = bounded(0.95, 0, 1)
     weight_decay: float = bounded(0.0, 0)
     schedule: Literal["paper", "linear"] = "paper"
     warmup_steps: int = bounded(4_000, 0)
@@ -161,6 +165,7 @@ _RENAMED = {
 # Settings that mean something only while another has a certain value.
 _NEEDS = {
     "train.muon_learning_rate": ("train.optimizer", "muon"),
+    "train.muon_momentum": ("train.optimizer", "muon"),
     "train.warmup_steps": ("train.schedule", "paper"),
     "train.learning_rate": ("train.schedule", "linear"),
     "train.warmup_share": ("train.schedule", "linear"),

@@ -67,6 +67,13 @@ class Sentences:
         lengths[rows] = new.lengths
         return Sentences(np.concatenate([self.ids, new.ids]), starts, lengths)
 
+    def occurrences(self) -> tuple[Integers, Integers]:
+        """For every token in turn, the number of its sentence and its id."""
+        sentence = np.repeat(np.arange(len(self)), self.lengths)
+        first_of_sentence = self.lengths.cumsum() - self.lengths
+        position = np.arange(len(sentence)) - first_of_sentence[sentence]
+        return sentence, self.ids[self.starts[sentence] + position].astype(np.int64)
+
     def padded(self) -> Integers:
         """[sentence, position]: each sentence, then END, then PAD."""
         columns = np.arange(self.lengths.max() + 1)

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from heedful.backend import send
 from heedful.config import Config
 from heedful.data.lines import read_text
 from heedful.data.vocabulary import Vocabulary
@@ -35,8 +36,9 @@ class NextCharacter(Task[Tensor]):
         self.summary = f"{len(text):,} characters, validated on {len(dev):,} more"
 
     def forward(self, data: Tensor) -> tuple[Tensor, Tensor]:
+        data = send(data, self.loaded.backend.device)
         hidden = torch.cat([hidden for hidden, _ in self.loaded.read(data[:, :-1], self.shape.memory)], dim=1)
-        targets = data[:, 1:].flatten().to(hidden.device).long()
+        targets = data[:, 1:].flatten().long()
         return fused_loss(hidden.flatten(0, 1), self.model.output_weight, targets, self.recipe.label_smoothing)
 
     def updates(self, position: tuple[int, int], workers: int) -> Iterator[Update[Tensor]]:
@@ -50,7 +52,7 @@ class NextCharacter(Task[Tensor]):
             groups = order.split(max(1, self.recipe.batch_tokens // length))
             for index in range(first_batch if epoch == first_epoch else 0, len(groups)):
                 batch = rows[groups[index]]
-                passes = workers * math.ceil(len(batch) * length / self.recipe.micro_batch_tokens / workers)
+                passes = workers * math.ceil(len(batch) * length / self.micro_batch_tokens / workers)
                 parts = list(batch.tensor_split(min(passes, len(batch))))
                 yield Update(parts, len(batch) * length, epoch + index / len(groups), (epoch, index + 1))
 

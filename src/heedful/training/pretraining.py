@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from heedful.backend import send
 from heedful.config import Config
 from heedful.data.batches import group_by_length
 from heedful.data.limits import MAX_PAIRS, count_filled, survey_lines
@@ -42,8 +43,8 @@ class Masking(SentenceTask):
         self.summary = f"{len(text):,} lines, validated on {len(dev):,} more"
 
     def forward(self, data: Pairs) -> tuple[Tensor, Tensor]:
-        shown, answers = (torch.from_numpy(side.padded()).to(self.loaded.backend.device) for side in data)
-        hidden, _ = self.model.encode(shown)  # type: ignore[operator]
+        shown, answers = (torch.from_numpy(side.padded()) for side in data)
+        hidden, _ = self.model.encode(send(shown, self.loaded.backend.device))  # type: ignore[operator]
         return self.losses(hidden, answers.masked_fill(answers == END, PAD))
 
     def epoch(self, number: int, generator: np.random.Generator) -> Pairs:
@@ -57,7 +58,7 @@ class Masking(SentenceTask):
         batches = [
             (shown.select(rows), answers.select(rows))
             for shown, answers in self.dev
-            for rows in group_by_length(shown.lengths, shown.lengths, self.recipe.micro_batch_tokens)
+            for rows in group_by_length(shown.lengths, shown.lengths, self.micro_batch_tokens)
         ]
         total = sum(self(batch)[1].item() for batch in batches)
         return {"dev_nll": total / sum(self.predicted(answers) for _, answers in batches)}

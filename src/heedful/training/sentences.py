@@ -1,4 +1,4 @@
-"""What translation and masked pretraining share: epochs of sentences, in batches of similar length (section 5.1)."""
+"""What translation and masked pretraining share: epochs of sentences, cut into batches (section 5.1)."""
 
 import math
 from abc import abstractmethod
@@ -8,9 +8,11 @@ from itertools import count
 import numpy as np
 from torch import Tensor
 
-from heedful.data.batches import group_by_length, split_rows
-from heedful.data.tokens import PAD, Pairs, Sentences
+from heedful.backend import send
+from heedful.data.batches import group_by_length, group_in_order, split_by_tokens, split_rows
+from heedful.data.tokens import PAD, Integers, Pairs, Sentences
 from heedful.ops.loss import fused_loss
+from heedful.ops.sampling import Sample
 from heedful.training.task import Task, Update
 
 
@@ -33,19 +35,44 @@ class SentenceTask(Task[Pairs]):
             shuffled = generator.permutation(len(sources))  # So that batches differ from epoch to epoch.
             sources = sources.select(shuffled)
             targets = targets.select(shuffled)
-            groups = group_by_length(sources.lengths, targets.lengths, self.recipe.batch_tokens)
+            if self.recipe.batching == "mixed":
+                groups = group_in_order(targets.lengths, self.recipe.batch_tokens)
+            else:
+                groups = group_by_length(sources.lengths, targets.lengths, self.recipe.batch_tokens)
             order = generator.permutation(len(groups))
             for index in range(first_batch if epoch == first_epoch else 0, len(groups)):
                 rows = groups[order[index]]
-                size = int(targets.lengths[rows].sum()) + len(rows)
-                micro_batches = workers * math.ceil(size / self.recipe.micro_batch_tokens / workers)
-                # Rows are in order of length, so a micro-batch of neighbours has less padding than the whole.
-                data = [(sources.select(part), targets.select(part)) for part in split_rows(rows, micro_batches)]
+                parts = self._split(rows, sources, targets, workers)
+                micro_batches = [(sources.select(part), targets.select(part)) for part in parts]
                 if tokens := self.predicted(targets.select(rows)):
-                    yield Update(data, tokens, epoch + index / len(groups), (epoch, index + 1))
+                    yield Update(micro_batches, tokens, epoch + index / len(groups), (epoch, index + 1))
 
-    def losses(self, hidden: Tensor, targets: Tensor, agreement: float = 0.0) -> tuple[Tensor, Tensor]:
-        """Positions whose target is PAD are dropped before the costly projection."""
+    def _split(self, rows: Integers, sources: Sentences, targets: Sentences, workers: int) -> list[Integers]:
+        """The rows of each micro-batch. They are in order of length, so neighbours need less padding than the whole."""
+        size = int(targets.lengths[rows].sum()) + len(rows)
+        wanted = workers * math.ceil(size / self.micro_batch_tokens / workers)
+        if self.recipe.batching == "by-length":
+            return split_rows(rows, wanted)
+        parts = []
+        for part in split_by_tokens(rows, targets.lengths, wanted):
+            widest = max(sources.lengths[part].max(), targets.lengths[part].max()) + 1
+            if widest * len(part) <= 2 * self.micro_batch_tokens:
+                parts.append(part)
+            else:  # One very long sentence would pad all the others to its length.
+                groups = group_by_length(sources.lengths[part], targets.lengths[part], self.micro_batch_tokens)
+                parts += [part[group] for group in groups]
+        return parts
+
+    def losses(
+        self, hidden: Tensor, targets: Tensor, r_drop: float = 0.0, sample: Sample | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """Positions whose target is PAD are dropped before the costly projection.
+
+        `targets` and `sample` are still on the host, so that finding those positions does not wait for a GPU.
+        """
         real = targets.flatten().ne(PAD).nonzero()[:, 0]
-        hidden, targets = hidden.flatten(0, 1).index_select(0, real), targets.flatten()[real]
-        return fused_loss(hidden, self.model.output_weight, targets, self.recipe.label_smoothing, agreement)
+        right = send(targets.flatten()[real], hidden.device)
+        hidden = hidden.flatten(0, 1).index_select(0, send(real, hidden.device))
+        if sample is not None:
+            sample = Sample(*(send(tensor, hidden.device) for tensor in sample))
+        return fused_loss(hidden, self.model.output_weight, right, self.recipe.label_smoothing, r_drop, sample)

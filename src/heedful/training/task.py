@@ -31,6 +31,7 @@ class Update(NamedTuple, Generic[MicroBatch]):
 class Task(nn.Module, ABC, Generic[MicroBatch]):
     """A model with its training data: it plans the updates, computes their loss, and validates."""
 
+    single_threaded = False  # Whether a micro-batch can use only one core, as in the compiled kernels.
     summary: str  # What it trains on, for the user.
 
     def __init__(self, loaded: LoadedModel) -> None:
@@ -38,6 +39,7 @@ class Task(nn.Module, ABC, Generic[MicroBatch]):
         self.loaded = loaded
         self.model = loaded.model
         self.recipe = loaded.config.train
+        self.micro_batch_tokens = self.recipe.micro_batch_tokens or loaded.backend.micro_batch_tokens
         self.dropouts = [module for module in self.modules() if isinstance(module, nn.Dropout)]
         self.noise = 1.0  # The share of its full strength that dropout has now.
 

@@ -12,6 +12,7 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
+from heedful.backend import send
 from heedful.config import Config, override
 from heedful.config.presets import FINE_TUNING, preset_settings
 from heedful.data.augmentation.augmenter import Augmenter
@@ -26,13 +27,18 @@ from heedful.data.vocabulary import Vocabulary, normalise
 from heedful.errors import HeedfulError, log
 from heedful.inference.metrics import Scorer
 from heedful.inference.translator import Translator
+from heedful.ops.dropout import seeded_generator
+from heedful.ops.sampling import Sample, draw_sample
 from heedful.runs.folder import Description
 from heedful.runs.loaded import LoadedModel
+from heedful.training.compiled import CompiledLoss
 from heedful.training.sentences import SentenceTask
+from heedful.training.starting_weights import start_from_counts
 from heedful.training.task import TaskData, fingerprint
 
 _FEWEST_VALIDATED = 16  # Pairs of each dev set.
 _MOST_VALIDATED = 1_024
+_SAMPLING_POWER = 0.5  # Common pieces are drawn more often, but not in full proportion.
 _SHORTEST_LIMIT = 64  # Sentences up to this many pieces are never cut, however short the corpus's were.
 
 
@@ -56,20 +62,40 @@ class Translation(SentenceTask):
         self.dev_sets = [_scorable(dev, translator.vocabulary) for dev in dev_sets]
         self.dev = self.dev_sets[0]  # The samples that a finished run shows come from this one.
         validated = " and ".join(f"{len(dev):,} of {dev.name}" for dev in dev_sets)
+        counts = np.bincount(pairs[1].ids, minlength=len(translator.vocabulary))
+        self.chances = (counts + 1.0) ** _SAMPLING_POWER
+        config = translator.config
+        self.compiled = CompiledLoss.of(self.model, config.model, translator.backend) if config.train.kernels else None
+        self.single_threaded = self.compiled is not None
         self.summary = f"{len(pairs[0]):,} {'→'.join(self.dev.pair)} pairs, validated on {validated}"
 
     def forward(self, data: Pairs) -> tuple[Tensor, Tensor]:
         """With R-Drop (Liang et al., 2021) each pair runs twice, and the two predictions are pulled together."""
-        batch = Batch.of(*data, self.loaded.backend.device)
         # R-Drop doubles the work, so it waits for the full dropout.
         r_drop = self.recipe.r_drop if self.noise == 1 and self.loaded.config.model.dropout else 0.0
+        sample = self._sample(data[1])
+        if self.compiled:
+            loss, nll = self.compiled(data, self.recipe.label_smoothing, r_drop, sample, self.loaded.backend.bf16)
+        else:
+            loss, nll = self._plain_losses(data, r_drop, sample)
+        return (loss / 2, nll / 2) if r_drop else (loss, nll)
+
+    def _plain_losses(self, data: Pairs, r_drop: float, sample: Sample | None) -> tuple[Tensor, Tensor]:
+        batch = Batch.of(*data)
+        source = send(batch.source, self.loaded.backend.device)
+        target_in = send(batch.target_in, self.loaded.backend.device)
         if not r_drop:
-            return self.losses(self.model.hidden_states(batch.source, batch.target_in), batch.target_out)
-        twice = self.model.hidden_states(batch.source.repeat(2, 1), batch.target_in.repeat(2, 1))
+            return self.losses(self.model.hidden_states(source, target_in), batch.target_out, sample=sample)
+        twice = self.model.hidden_states(source.repeat(2, 1), target_in.repeat(2, 1))
         # The loss compares neighbours, so each position's two results go side by side.
         side_by_side = torch.stack(twice.chunk(2), dim=2).flatten(1, 2)
-        loss, nll = self.losses(side_by_side, batch.target_out.repeat_interleave(2, dim=1), r_drop)
-        return loss / 2, nll / 2
+        return self.losses(side_by_side, batch.target_out.repeat_interleave(2, dim=1), r_drop, sample)
+
+    def _sample(self, targets: Sentences) -> Sample | None:
+        """The pieces that compete in this micro-batch's softmax, or None for all."""
+        if not self.recipe.sampled_pieces:
+            return None
+        return draw_sample(targets.padded(), self.chances, self.recipe.sampled_pieces, seeded_generator())
 
     def epoch(self, number: int, generator: np.random.Generator) -> Pairs:
         sources, targets = self.pairs
@@ -103,7 +129,7 @@ class Translation(SentenceTask):
         dev = whole.select(range(0, len(whole), math.ceil(len(whole) / wanted)))
         translator = replace(self.loaded, backend=replace(self.loaded.backend, bf16=False))
         longest = translator.description.longest_source
-        batch_tokens = self.recipe.micro_batch_tokens
+        batch_tokens = self.micro_batch_tokens
         sources = [translator.vocabulary.encode(normalise(line))[:longest] for line in dev.sources]
         translations = [translator.text(best[0]) for best in translator.search(sources, 1, batch_tokens=batch_tokens)]
         bleu = Scorer(dev.targets, dev.pair[1], dev.tokenised).bleu(translations)
@@ -166,6 +192,8 @@ class ParallelText(TaskData):
             copied = {name.replace("encoder", "decoder"): weight for name, weight in weights.items()}
             untrained.model.load_state_dict(copied | weights, strict=False)
             longest = max(longest, self.init.description.longest_source)
+        elif (start := untrained.config.model.init).startswith("counts"):
+            start_from_counts(untrained.model, pairs, copying=start == "counts-and-copy")
         description = replace(untrained.description, longest_source=longest, length_ratio=round(ratio, 2))
         translator = Translator.of(replace(untrained, description=description))
         augmenter = self._augmenter(pairs, kept, untrained)

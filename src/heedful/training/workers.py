@@ -18,10 +18,11 @@ from torch import Tensor, nn
 from heedful.backend import Backend
 from heedful.errors import HeedfulError
 from heedful.ops.dropout import seeded_dropout
-from heedful.training.task import Update
+from heedful.training.task import Task, Update
 
 Value = TypeVar("Value")
 _PATIENCE = timedelta(minutes=10)  # The other ranks wait while the first one learns the vocabulary or validates.
+_FEWEST_TOKENS_A_THREAD = 200  # Each thread clears and adds a whole gradient, which fewer would not pay for.
 _SET_BY_TORCHRUN = ("RANK", "MASTER_ADDR", "MASTER_PORT")
 
 
@@ -42,9 +43,9 @@ class Workers(ABC):
     def __init__(self, backend: Backend) -> None:
         self.backend = backend
 
-    def adopt(self, task: nn.Module, parameters: Sequence[nn.Parameter]) -> None:
+    def adopt(self, task: Task[Any], parameters: Sequence[nn.Parameter]) -> None:
         """Work on this task from now on, and lay gradients out in the order of `parameters`."""
-        self.task = task
+        self.task: nn.Module = task
         self.parameters = parameters
 
     @abstractmethod
@@ -68,10 +69,26 @@ class Workers(ABC):
 class Threads(Workers):
     """A small model's operations are too short to split well. Two threads with half a batch each seldom wait."""
 
-    def __init__(self, backend: Backend, pool: ThreadPoolExecutor | None, count: int) -> None:
+    def __init__(self, backend: Backend) -> None:
         super().__init__(backend)
-        self.pool = pool
-        self.count = count
+        self.cores = torch.get_num_threads() if backend.device.type == "cpu" else 1
+        self.pool: ThreadPoolExecutor | None = None
+        self.count = 1
+
+    def adopt(self, task: Task[Any], parameters: Sequence[nn.Parameter]) -> None:
+        super().adopt(task, parameters)
+        self.close()
+        wanted = max(2, task.recipe.batch_tokens // _FEWEST_TOKENS_A_THREAD) if task.single_threaded else 2
+        self.count = min(self.cores, wanted)
+        if self.count > 1:
+            shares = [(self.cores + index) // self.count for index in range(self.count)]
+            self.pool = ThreadPoolExecutor(self.count, initializer=lambda: _take_threads(shares.pop()))
+
+    def close(self) -> None:
+        if self.pool:
+            self.pool.shutdown()
+            self.pool = None
+            torch.set_num_threads(self.cores)
 
     def in_shares(self, work: Callable[[int, int], Value]) -> list[Value]:
         if self.pool is None:
@@ -104,9 +121,9 @@ class Ranks(Workers):
         self.leads = self.rank == 0
         self.backend = replace(backend, bf16=self.from_leader(backend.bf16))  # Or the ranks' weights would drift apart.
 
-    def adopt(self, task: nn.Module, parameters: Sequence[nn.Parameter]) -> None:
-        self.wrapped = nn.parallel.DistributedDataParallel(task)
-        super().adopt(self.wrapped, parameters)
+    def adopt(self, task: Task[Any], parameters: Sequence[nn.Parameter]) -> None:
+        super().adopt(task, parameters)
+        self.task = self.wrapped = nn.parallel.DistributedDataParallel(task)
 
     def backward(self, update: Update[Any], seed: tuple[int, int]) -> Backward:
         own = range(self.rank, len(update.micro_batches), self.count)
@@ -142,20 +159,9 @@ class Ranks(Workers):
 
 @contextmanager
 def start_workers(backend: Backend) -> Iterator[Workers]:
-    """Ranks under torchrun, two threads on a CPU with several cores, and otherwise this thread alone."""
-    threads = torch.get_num_threads()
-    if _started_as_rank():
-        with _ranks(backend) as ranks:
-            yield ranks
-    elif backend.device.type == "cpu" and threads > 1:
-        try:
-            shares = [threads // 2, threads - threads // 2]
-            with ThreadPoolExecutor(2, initializer=lambda: _take_threads(shares.pop())) as pool:
-                yield Threads(backend, pool, 2)
-        finally:
-            torch.set_num_threads(threads)
-    else:
-        yield Threads(backend, None, 1)
+    """Ranks under torchrun, and otherwise threads."""
+    with _ranks(backend) if _started_as_rank() else closing(Threads(backend)) as workers:
+        yield workers
 
 
 def _started_as_rank() -> bool:
