@@ -7,9 +7,21 @@ from heedful.errors import HeedfulError
 
 if TYPE_CHECKING:
     from heedful import nn
-    from heedful.api import Attention, Model, clean, load, train
+    from heedful.api import Attention, Model, PairScore, Translation, Vocabulary, clean, load, score, train
 
-__all__ = ["Attention", "HeedfulError", "Model", "clean", "load", "nn", "train"]
+__all__ = [
+    "Attention",
+    "HeedfulError",
+    "Model",
+    "PairScore",
+    "Translation",
+    "Vocabulary",
+    "clean",
+    "load",
+    "nn",
+    "score",
+    "train",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -5,8 +5,11 @@ import sys
 
 import pytest
 import torch
+from typer.testing import CliRunner
 
 import heedful
+from heedful import HeedfulError
+from heedful.cli.app import app
 from heedful.data.reading import read_corpus
 from heedful.inference.metrics import Scorer
 
@@ -57,3 +60,52 @@ def test_the_paired_test_tells_a_real_gap_from_none():
 def test_tokenised_text_is_scored_as_it_stands():
     assert Scorer(["ein t-shirt , das passt ."]).bleu(["ein t-shirt, das passt."]) == pytest.approx(100)
     assert Scorer(["ein t-shirt , das passt ."], tokenised=True).bleu(["ein t-shirt, das passt."]) < 30
+
+
+def run_here(*arguments):
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).stdout
+
+
+@pytest.fixture
+def prefix(tmp_path):
+    (tmp_path / "t.en").write_text("one big red dog runs\n\ncat\n", "utf-8")
+    (tmp_path / "t.de").write_text("ein groß rot Hund rennt\nleer\nHund\n", "utf-8")
+    return tmp_path / "t"
+
+
+def test_evaluate_keeps_a_line_for_each_pair_and_leaves_the_corpus_alone(toy_run, prefix):
+    for _ in range(2):  # Its own earlier output is no side of the corpus.
+        printed = run_here("evaluate", prefix, "--model", toy_run, "-o", f"{prefix}.hyp", "--tokenize=char", "--json")
+    lines = prefix.with_suffix(".hyp").read_text("utf-8").splitlines()
+    assert lines[1:] == ["", "Katze"]
+    expected = heedful.score(lines[::2], ["ein groß rot Hund rennt", "Hund"], tokenize="char")
+    assert expected.items() <= json.loads(printed).items()
+    with pytest.raises(HeedfulError, match="overwrite the input"):
+        run_here("evaluate", prefix, "--model", toy_run, "-o", f"{prefix}.de")
+
+
+def test_rescore_prints_a_line_for_each_pair_or_each_pieces_share(toy_run, prefix):
+    expected = heedful.load(toy_run).rescore(prefix)
+    printed = run_here("rescore", prefix, "--model", toy_run).split()
+    assert list(map(float, printed)) == pytest.approx([each.log_probability for each in expected], abs=1e-5)
+    assert len(printed) == 3
+    assert json.loads(run_here("rescore", prefix, "--model", toy_run, "--json")) == {"pairs": list(map(vars, expected))}
+
+
+@pytest.mark.parametrize(
+    ("line", "tokeniser"), [("แมวนอนอยู่บนโต๊ะ", "char"), ("猫はテーブルで寝ている", "char"), ("猫在桌子上睡觉", "zh")]
+)
+def test_a_script_without_spaces_gets_a_fitting_tokeniser_or_a_warning(line, tokeniser, caplog):
+    scores = heedful.score([line], [line])
+    assert scores["bleu"] == pytest.approx(100)
+    assert f"tok:{tokeniser}" in scores["signature"]
+    assert "meaningless" not in caplog.text
+    assert heedful.score([line], [line], tokenize="13a")["bleu"] == 0
+    assert "meaningless" in caplog.text
+
+
+def test_perfect_short_output_scores_0_and_is_told_why(caplog):
+    heedful.score(["Ein Hund rennt."], ["Ein Hund rennt."])
+    assert not caplog.messages
+    assert heedful.score(["Ein Hund."], ["Ein Hund."])["bleu"] == 0
+    assert "no translation has four words" in caplog.text

@@ -1,13 +1,17 @@
 import logging
+import os
 import queue
 import subprocess
 import sys
 import threading
 
 import pytest
+from typer.testing import CliRunner
 
 import heedful
 from heedful import HeedfulError
+from heedful.cli.app import app
+from heedful.inference.output import check_output
 
 LINES = ["one big dog", "", "cat sees\u2028red\x85dog\x0cruns\rbig", " \u200b\t", "big 🐕 größer"]
 
@@ -87,3 +91,59 @@ def test_a_line_break_spelled_in_bytes_cannot_reach_the_output(toy):
 def test_a_beam_past_the_limits_is_refused(toy, beam):
     with pytest.raises(HeedfulError, match="from 1 to 256"):
         toy.translate(["dog"], beam=beam)
+
+
+def translate_here(toy_run, *arguments, stdin=None):
+    """Run the command in this process, and return the lines that it printed."""
+    words = ["translate", "--model", *map(str, [toy_run, *arguments])]
+    return CliRunner().invoke(app, words, input=stdin, catch_exceptions=False).stdout.splitlines()
+
+
+def test_scores_follow_each_translation_after_tabs(toy, toy_run):
+    rows = [line.split("\t") for line in translate_here(toy_run, "--scores", "--n-best=2", "red cat", "")]
+    expected = [each for found in toy.hypotheses(["red cat", ""], 2) for each in found]
+    for (text, log_probability, score), found in zip(rows, expected, strict=True):
+        assert text == found.text
+        assert (float(log_probability), float(score)) == pytest.approx((found.log_probability, found.score), abs=1e-5)
+
+
+def test_samples_are_pythons_in_batches_of_any_size(toy, toy_run):
+    lines = ["one big dog", "cat", "red cat sees dog"]
+    expected = [found[0].text for found in toy.sample(lines, temperature=2, top_p=0.9, seed=7)]
+    options = ["--sample", "--temperature=2", "--top-p=0.9", "--seed=7", "--batch-tokens=1"]
+    assert translate_here(toy_run, *options, stdin=as_bytes(lines)) == expected != toy.translate(lines)
+
+
+@pytest.mark.parametrize(("options", "named"), [("--seed=3", "Add --sample"), ("--sample --beam=4", "no beam")])
+def test_an_option_that_would_do_nothing_is_refused(toy_run, options, named):
+    with pytest.raises(HeedfulError, match=named):
+        translate_here(toy_run, "dog", *options.split())
+
+
+def test_a_structured_file_is_translated_only_as_text(toy_run, tmp_path):
+    (tmp_path / "in").write_text("1\n00:00:01,000 --> 00:00:02,000\nred cat\n")
+    with pytest.raises(HeedfulError, match="subtitles"):
+        translate_here(toy_run, "-i", tmp_path / "in", "-o", tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+    assert translate_here(toy_run, "-i", tmp_path / "in", "--as-text")[1:] == [
+        "00:00:01,000 --> 00:00:02,000",
+        "rot Katze",
+    ]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs links and modes")
+def test_the_output_keeps_its_link_and_its_mode_and_is_never_the_input(toy_run, tmp_path):
+    private = tmp_path / "private"
+    private.write_text("dog\n")
+    private.chmod(0o600)
+    link = tmp_path / "link"
+    link.symlink_to(private)
+    (tmp_path / "bad").write_bytes(b"cat\n\xff\n")
+    for source, named in ((tmp_path / "bad", "line 2"), (private, "overwrite the input")):
+        with pytest.raises(HeedfulError, match=named):
+            translate_here(toy_run, "-i", source, "-o", link)
+        assert private.read_text() == "dog\n"
+    with private.open("rb") as redirected, pytest.raises(HeedfulError, match="overwrite the input"):
+        check_output(link, [redirected])
+    translate_here(toy_run, "cat", "-o", link)
+    assert (link.is_symlink(), private.read_text(), private.stat().st_mode & 0o777) == (True, "Katze\n", 0o600)

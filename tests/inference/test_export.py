@@ -4,6 +4,7 @@ import sentencepiece
 import heedful
 from heedful import HeedfulError
 from heedful.config import Runtime
+from heedful.data.reading import read_corpus
 from heedful.inference.export import export
 from heedful.inference.translator import Translator
 
@@ -23,7 +24,7 @@ def test_the_exported_model_gives_the_same_probabilities(preset, toy_corpus, tin
     translator = Translator.load(tmp_path / "run", Runtime(device="cpu"))
     export(translator, tmp_path / "served")
     server, pieces = served(tmp_path / "served")
-    corpus = heedful.corpus.read_corpus(str(toy_corpus)).select(range(20))
+    corpus = read_corpus(str(toy_corpus)).select(range(20))
     results = server.score_batch(*(pieces.encode(side, out_type=str) for side in (corpus.sources, corpus.targets)))
     logs = [log for result in results for log in result.log_probs]
     assert -sum(logs) / len(logs) == pytest.approx(translator.nll(corpus), abs=1e-4)
@@ -43,3 +44,16 @@ def test_a_folder_that_holds_something_is_left_alone(toy_run, tmp_path):
     with pytest.raises(HeedfulError, match="already holds something"):
         export(Translator.load(toy_run, Runtime(device="cpu")), tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
+
+
+def test_a_model_with_parts_of_its_own_is_refused(toy_corpus, tiny_settings, tmp_path):
+    class Own(heedful.nn.ScaledDotProductAttention):
+        pass
+
+    parts = {"self_attention": Own}
+    settings = tiny_settings | {"train.validations": 1}
+    heedful.train(toy_corpus, tmp_path / "run", steps=1, settings=settings, precision="fp32", parts=parts)
+    assert isinstance(heedful.load(tmp_path / "run", parts=parts).network.encoder[0].self_attention.attention, Own)
+    with pytest.raises(HeedfulError, match="its own self_attention"):
+        export(Translator.load(tmp_path / "run", Runtime(parts=parts)), tmp_path / "served")
+    assert not (tmp_path / "served").exists()

@@ -43,7 +43,7 @@ def test_a_beam_score_is_the_teacher_forced_score(model):
 @pytest.mark.parametrize("alpha", [0.0, 0.6, 3.0])
 def test_a_very_wide_beam_equals_brute_force(build, alpha):
     model, source = build(pieces=7), [4, 6, 5]
-    everything = [list(tokens) for length in range(5) for tokens in product([4, 5, 6], repeat=length)]
+    everything = [list(tokens) for length in range(1, 5) for tokens in product([4, 5, 6], repeat=length)]
     everything.sort(key=lambda tokens: -forced_score(model, source, tokens, alpha))
     found = search(model, [source], limit=4, beam=256, alpha=alpha, n_best=5)[0]
     assert [hypothesis.tokens for hypothesis in found] == everything[:5]

@@ -2,17 +2,23 @@ import random
 
 import pytest
 
-from heedful.data.vocabulary import Vocabulary, normalise
-from heedful.inference.segments import segments
+from heedful.data.vocabulary import Vocabulary
+from heedful.inference.items import hide_items
+from heedful.inference.segments import cut_line
 
 
 @pytest.fixture(scope="module")
-def cut():
-    vocabulary = Vocabulary.learn([["A dog runs in the park.", "The cat sleeps. NASA"] * 9], 330)
+def vocabulary():
+    return Vocabulary.learn([["A dog runs in the park.", "The cat sleeps. NASA"] * 9], 330)
+
+
+@pytest.fixture(scope="module")
+def cut(vocabulary):
+    """The sentences of a line. What is passed through is in a tuple."""
 
     def texts(line, language="en"):
-        found = segments(normalise(line), vocabulary, language, longest=64)
-        return [(part.kept,) if part.kept else vocabulary.decode(part.pieces) for part in found]
+        segments = cut_line(line, vocabulary, language, longest=100).segments
+        return [(each.with_items,) if each.kept else each.with_items for each in segments]
 
     return texts
 
@@ -21,28 +27,77 @@ def cut():
     ("line", "expected"),
     [
         ("A dog runs. Dr. Lee sleeps!", ["A dog runs.", "Dr. Lee sleeps!"]),
+        ("A dog runs.  It rains.\tA cat", ["A dog runs.", "It rains.", "A cat"]),
         ('"A dog runs. The cat sleeps. It rains."', ['"A dog runs.', "The cat sleeps.", 'It rains."']),
         ("(A dog runs. It rains.)", ["(A dog runs.", "It rains.)"]),
         ("1. A dog runs. 😀", [("1.",), "A dog runs.", ("😀",)]),
-        ("A dog runs. \u200b", ["A dog runs."]),
-        ("1. 2. 3", ["1. 2. 3"]),
+        ("A dog runs. 😀 It rains 🌧️", ["A dog runs.", ("😀",), "It rains", ("🌧️",)]),
+        ("- <b>A dog runs.</b>", [("- <b>",), "A dog runs.", ("</b>",)]),
+        (
+            "It rains. {name} sleeps. See www.a.org/B.C?d. Go.",
+            ["It rains.", "{name} sleeps.", "See www.a.org/B.C?d.", "Go."],
+        ),
+        ("1. 2. 3", [("1. 2. 3",)]),
         ("狗在跑。猫在睡。", ["狗在跑。", "猫在睡。"]),
         ("THE DOG RUNS IN THE PARK.", ["The dog runs in the park."]),
+        ("THE DOG RUNS IN {PARK}.", ["The dog runs in {PARK}."]),
         ("NASA", ["NASA"]),
+        ("We left at 5 p.m. It was dark.", ["We left at 5 p.m.", "It was dark."]),
+        ("It was the best. Tom went.", ["It was the best.", "Tom went."]),
     ],
 )
 def test_a_line_is_cut_into_what_a_model_knows(cut, line, expected):
     assert cut(line) == expected
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "The shop opens at 9 a.m. Monday to Friday.",
+        "It takes approx. 20 minutes from Elm St. Station.",
+        "Add 2 tbsp. Worcester sauce.",
+        "The U.S. Army left on Jan. 5 at 6 P.M. Eastern time.",
+    ],
+)
+def test_an_abbreviation_does_not_end_a_sentence(cut, line):
+    assert cut(line) == [line]
+
+
 def test_a_language_without_rules_of_its_own_is_still_split(cut):
     assert cut("Mbwa anakimbia. Paka analala.", "xx") == ["Mbwa anakimbia.", "Paka analala."]
 
 
+@pytest.mark.parametrize(
+    "item",
+    [
+        *["https://a.org/b-c?d=1&e=%20#f", "http://a.org/b_(c)", "www.a.de", "a.co.uk/b", "jo.o'neil+x@mail.a.org"],
+        *["%s", "%1$s", "%(user)s", "%.2f", "%@", "%2", "%USER%", "{}", "{0}", "{n:>3}", "{{ user }}", "${user}"],
+        *["$user", "@user", "`a b`", "<user>", '<a href="b c">', "%s%d", "👩🏽‍🔬", "🇰🇪", "❤️", "1️⃣"],
+    ],
+)
+def test_an_item_is_found_whole_and_without_the_punctuation_around_it(item):
+    assert hide_items(f'Try {item}, or ({item}), or "{item}". Or {item}.')[1] == [item] * 4
+
+
+def test_ordinary_text_has_no_items():
+    assert hide_items("50% of them, 5%off, pay US$5 if a < b > c. It rains.It is e.g. 3.5 @ home &amp; #1")[1] == []
+
+
+PARTS = ["Plan", "B", "é", "dog", "Ü", "语", "😀", "1", "a.m.", "{x}", "%s", "www.a.b", "<b>", "\ufdd0", "\u200b", "\0"]
+PARTS += [*"....!?。…\"'“”()«»,-{}%@<>", *"     \t\xa0\u2009\u3000"]
+
+
 @pytest.mark.parametrize("language", ["en", "de", "zh", "fr"])
-def test_cutting_any_line_loses_nothing_visible(cut, language):
+def test_the_segments_and_gaps_of_any_line_spell_it(vocabulary, language):
     generator = random.Random(0)
-    parts = ["Plan", "B", "é", "dog", "Ü", "语", "😀", "1", *"....!?。…\"'“”()«»,-", *"    \xa0\u2009\u3000"]
-    for line in ["Plan B\xa0. A dog runs.", *("x" + "".join(generator.choices(parts, k=14)) for _ in range(1_500))]:
-        whole = "".join("".join(part) for part in cut(line, language))
-        assert "".join(whole.lower().split()) == "".join(line.lower().split())
+    for line in ["Plan B\xa0. A dog runs.", *("".join(generator.choices(PARTS, k=16)) for _ in range(500))]:
+        segments, gaps = cut_line(line, vocabulary, language, longest=20)
+        spelled = gaps[0] + "".join(each.with_items + gap for each, gap in zip(segments, gaps[1:], strict=True))
+        assert spelled == line or (spelled.lower() == line.lower() and any(each.shouted for each in segments))
+
+
+@pytest.mark.parametrize("unit", ['"', "(", "a.", "{", "a@", "%1", "http://(", "<a ", "1,", "😀 ", "- ", "a. B"])
+def test_a_long_run_of_anything_is_cut_into_short_parts(vocabulary, unit):
+    """A pattern that backtracks would take minutes here."""
+    segments = cut_line(unit * 5_000 + "a", vocabulary, "en", longest=64).segments
+    assert max(len(each.text) for each in segments if not each.kept) <= 200

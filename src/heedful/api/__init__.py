@@ -2,6 +2,22 @@
 
 from heedful.api.corpus import clean
 from heedful.api.model import Attention, Model, load
+from heedful.api.scoring import score
 from heedful.api.training import pretrain, train, train_language_model
+from heedful.api.vocabulary import Vocabulary
+from heedful.inference.rescoring import PairScore
+from heedful.inference.translator import Translation
 
-__all__ = ["Attention", "Model", "clean", "load", "pretrain", "train", "train_language_model"]
+__all__ = [
+    "Attention",
+    "Model",
+    "PairScore",
+    "Translation",
+    "Vocabulary",
+    "clean",
+    "load",
+    "pretrain",
+    "score",
+    "train",
+    "train_language_model",
+]

@@ -1,16 +1,23 @@
 """A trained translator, as Python users meet it."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, overload
 
+from torch import nn
+
+from heedful.api.arguments import checked_lines, checked_text
+from heedful.api.vocabulary import Vocabulary
 from heedful.attention.inspector import Inspector
 from heedful.attention.maps import AttentionMaps
 from heedful.config import Runtime
 from heedful.data.in_memory import CorpusLike
-from heedful.errors import log
-from heedful.inference.translator import Translator
+from heedful.errors import check_type, log
+from heedful.inference.decoding import Decoding, Sampling
+from heedful.inference.rescoring import PairScore, rescore
+from heedful.inference.translator import Translation, Translator
 from heedful.runs.folder import BUNDLED
 
 if TYPE_CHECKING:
@@ -19,12 +26,22 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False)
 class Attention(AttentionMaps):
-    """Every head's weights on one sentence pair. In a notebook it shows itself as the explorer."""
+    """Every head's weights on one sentence pair. In a notebook it shows itself as the explorer.
+
+    Attributes:
+        encoder: The encoder's self-attention, as an array [layer, head, query, key]. Each row sums to 1.
+        decoder: The decoder's self-attention, in the same form.
+        cross: The decoder's attention to the source, in the same form.
+        source: The text that was read.
+        target: Its translation, or the target that was given.
+        source_tokens: A label for each source position.
+        target_tokens: A label for each target position: the piece that the decoder reads there.
+    """
 
     roles: "Roles | None" = field(default=None)
 
     def save(self, folder: str | Path) -> list[Path]:
-        """Write the figures, explorer.html and attention.npz."""
+        """Write the figures, explorer.html and attention.npz into `folder`, and return their paths."""
         from heedful.views.attention_files import write_attention_files
 
         return write_attention_files(self, folder, self.roles)
@@ -39,42 +56,194 @@ class Attention(AttentionMaps):
 
 
 class Model:
-    """A trained translator. Get one from `load` or `train`."""
+    """A trained translator. Get one from `load` or `train`. Several threads may use it at once.
+
+    Wherever a method takes `lines`, a line may hold several sentences. Numbers, links, placeholders and emoji come
+    through unchanged, and indents and tabs stay. Warnings go to the logger named "heedful".
+
+    Example:
+        >>> model = heedful.load()
+        >>> model.translate(["A dog runs.", "Two children play."])
+    """
 
     def __init__(self, translator: Translator) -> None:
         self._translator = translator
         self._inspector = Inspector(translator)
 
-    @overload
-    def translate(self, lines: str, beam: int | None = None) -> str: ...  # type: ignore[overload-overlap]
-    @overload
-    def translate(self, lines: Iterable[str], beam: int | None = None) -> list[str]: ...
-    def translate(self, lines: str | Iterable[str], beam: int | None = None) -> str | list[str]:
-        """One translation for each line, or for a single string."""
-        if isinstance(lines, str):
-            return self._translator.translate([lines], beam)[0]
-        return self._translator.translate(list(lines), beam)
+    @property
+    def network(self) -> nn.Module:
+        """The PyTorch module that translates, itself and not a copy. For a Transformer, a `heedful.nn.Transformer`.
 
-    def n_best(self, lines: Iterable[str], count: int, beam: int | None = None) -> list[list[str]]:
-        """`count` translations for each line, best first."""
-        return self._translator.n_best([lines] if isinstance(lines, str) else list(lines), beam, count)
+        `network(source, target)` takes ids [batch, position] and gives logits [batch, target position, piece]; the
+        docstring of `vocabulary` has an example. If you train it further, call its `eval()` before you translate.
+        """
+        return self._translator.model
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        """The model's pieces: `encode(text)` gives ids, and `decode(ids)` gives text."""
+        return Vocabulary(self._translator.vocabulary)
+
+    @overload
+    def translate(self, lines: str, beam: int | None = None, *, guard: bool = True) -> str: ...  # type: ignore[overload-overlap]
+    @overload
+    def translate(self, lines: Iterable[str], beam: int | None = None, *, guard: bool = True) -> list[str]: ...
+    def translate(self, lines: str | Iterable[str], beam: int | None = None, *, guard: bool = True) -> str | list[str]:
+        """Translate by beam search, as `heedful translate` does.
+
+        Args:
+            lines: A list of lines, or one string.
+            beam: How many hypotheses the search keeps, from 1, which is greedy, to 256. By default the run's own, 4.
+            guard: False leaves numbers, links, placeholders and emoji to the model, as for one that spells out numbers.
+
+        Returns:
+            A translation for each line, or one string for one string.
+
+        Raises:
+            HeedfulError: If a line is not text, or the beam is out of range.
+        """
+        texts = [found[0].text for found in self.hypotheses(lines, 1, beam, guard=guard)]
+        return texts[0] if isinstance(lines, str) else texts
+
+    def n_best(
+        self, lines: str | Iterable[str], count: int, beam: int | None = None, *, guard: bool = True
+    ) -> list[list[str]]:
+        """The texts alone of `hypotheses`: `count` translations for each line, best first."""
+        return [[each.text for each in found] for found in self.hypotheses(lines, count, beam, guard=guard)]
+
+    def hypotheses(
+        self, lines: str | Iterable[str], count: int = 1, beam: int | None = None, *, guard: bool = True
+    ) -> list[list[Translation]]:
+        """The best translations with their scores, as `heedful translate --scores --n-best` gives them.
+
+        Args:
+            lines: A list of lines. One string counts as a list of one.
+            count: How many translations for each line, from 1 to 256. The beam is widened to this.
+            beam: As in `translate`.
+            guard: As in `translate`.
+
+        Returns:
+            For each line, `count` of `Translation`, best first. Where the model has too few, the last is repeated.
+
+        Raises:
+            HeedfulError: If a line is not text, or a number is out of range.
+
+        Example:
+            >>> [found] = model.hypotheses(["A dog runs."], 3)
+            >>> [(each.text, each.log_probability) for each in found]
+        """
+        return self._translator.translations(checked_lines("lines", lines), Decoding(beam, count, guard=guard))
+
+    def sample(
+        self,
+        lines: str | Iterable[str],
+        count: int = 1,
+        *,
+        temperature: float = 1.0,
+        top_p: float = 1.0,
+        seed: int = 1,
+        guard: bool = True,
+    ) -> list[list[Translation]]:
+        """Draw translations at random, piece by piece, as `heedful translate --sample` does.
+
+        Args:
+            lines: A list of lines. One string counts as a list of one.
+            count: How many independent samples for each line, from 1 to 256.
+            temperature: 1 draws from the model's own probabilities. Lower is more cautious, and 0 is greedy search.
+            top_p: Draw only among the fewest pieces whose probabilities add up to this.
+            seed: A sample depends on this, on its line and on that line's place in `lines`, and on no other line.
+            guard: As in `translate`.
+
+        Returns:
+            For each line, `count` of `Translation`, in the order drawn.
+
+        Raises:
+            HeedfulError: If a line is not text, or a number is out of range.
+        """
+        decoding = Decoding(count=count, sampling=Sampling(temperature, top_p, seed), guard=guard)
+        return self._translator.translations(checked_lines("lines", lines), decoding)
+
+    def rescore(self, corpus: CorpusLike, *, pair: str | None = None, encoding: str | None = None) -> list[PairScore]:
+        """How likely the model finds each given translation, as `heedful rescore` says.
+
+        Args:
+            corpus: (source, target) pairs, or a name, a prefix or a file.
+            pair: The corpus's languages, as in "en-de". By default the model's.
+            encoding: That of the corpus's files. By default UTF-8.
+
+        Returns:
+            A `PairScore` for each pair, in order.
+
+        Raises:
+            HeedfulError: If the corpus cannot be read, or a side has over 1,024 pieces.
+
+        Example:
+            >>> right, wrong = model.rescore([("A dog runs.", "Ein Hund rennt."), ("A dog runs.", "Eine Hund rennt.")])
+            >>> right.log_probability > wrong.log_probability
+            True
+        """
+        return list(rescore(self._translator, self._translator.read(corpus, pair, encoding)))
 
     def evaluate(
-        self, corpus: CorpusLike, *, beam: int | None = None, pair: str | None = None, encoding: str | None = None
+        self,
+        corpus: CorpusLike,
+        *,
+        beam: int | None = None,
+        pair: str | None = None,
+        encoding: str | None = None,
+        tokenize: str | None = None,
+        output: str | Path | None = None,
+        guard: bool = True,
     ) -> dict[str, float | str]:
-        """`bleu`, `chrf`, `signature` and `nll` on a corpus, and how many `pairs` were scored."""
-        from heedful.inference.metrics import Scorer
+        """Translate a corpus and score the result, as `heedful evaluate` does.
 
-        whole = self._translator.read(corpus, pair, encoding)
-        scored = whole.without_empty_sides()
-        if len(scored) < len(whole):
-            log.warning("Left out %d of %d pairs, for an empty side.", len(whole) - len(scored), len(whole))
-        scorer = Scorer(scored.targets, scored.pair[1], scored.tokenised)
-        scores = scorer.scores(self.translate(scored.sources, beam))
-        return scores | {"nll": self._translator.nll(scored), "pairs": len(scored)}
+        Args:
+            corpus: (source, target) pairs, or a name, a prefix or a file. A bare name means its test set.
+            beam: As in `translate`.
+            pair: The corpus's languages, as in "en-de". By default the model's.
+            encoding: That of the corpus's files. By default UTF-8.
+            tokenize: sacreBLEU's tokeniser, as in `heedful.score`. By default the language and the script choose.
+            output: A file for the translations, with a line for each pair.
+            guard: As in `translate`.
+
+        Returns:
+            `bleu` and `chrf`, from 0 to 100; sacreBLEU's `signature`; `nll`, in nats for each piece of the references;
+            and how many `pairs` were scored. A pair with an empty side is not.
+
+        Raises:
+            HeedfulError: If the corpus cannot be read, or `output` cannot be written or is one of the corpus's files.
+
+        Example:
+            >>> model.evaluate("multi30k:val", output="val.out")["bleu"]
+        """
+        from heedful.inference.evaluation import evaluate
+
+        check_type("output", output, str | os.PathLike | None, "a path")
+        path = None if output is None else Path(output).expanduser()
+        decoding = Decoding(beam, guard=guard)
+        return evaluate(
+            self._translator, corpus, decoding, pair=pair, encoding=encoding, tokenize=tokenize, output=path
+        )
 
     def attention(self, text: str, target: str | None = None) -> Attention:
-        """What every head does on `text` and its translation, or on a `target` of your own."""
+        """What every head does on one sentence. The model reads it just as it is typed, without the guard.
+
+        Args:
+            text: The source sentence.
+            target: A translation of your own for the decoder to read. By default the model's.
+
+        Returns:
+            The weights and their labels. `save(folder)` draws them.
+
+        Raises:
+            HeedfulError: If a side is empty, is not text, or has over 256 pieces.
+
+        Example:
+            >>> model.attention("A dog runs.").cross[0, 1]  # Layer 0, head 1: [target position, source position]
+        """
+        checked_text("text", text)
+        if target is not None:
+            checked_text("target", target)
         found = self._inspector.inspect(text, target)
         for warning in found.warnings:
             log.warning("%s", warning)
@@ -86,7 +255,28 @@ class Model:
 
 
 def load(
-    run: str | Path = BUNDLED, *, threads: int | None = None, device: str = "auto", precision: str = "auto"
+    run: str | Path = BUNDLED,
+    *,
+    threads: int | None = None,
+    device: str = "auto",
+    precision: str = "auto",
+    parts: Mapping[str, type[nn.Module]] | None = None,
 ) -> Model:
-    """Open a run folder, or the English→German model inside the package."""
-    return Model(Translator.load(run, Runtime(threads, device, precision)))
+    """Open a trained translator.
+
+    Args:
+        run: A run folder. "RUN:best" and "RUN:STEP" name weights that it kept along the way. The default, "bundled",
+            is the English→German model inside the package.
+        threads: How many CPU threads PyTorch uses, in the whole process. By default this is left as it is.
+        device: "auto", "cpu", "cuda", "cuda:N" or "mps".
+        precision: "fp32" or "bf16". "auto" translates in float32, so that a sentence's batch cannot change it.
+        parts: The classes of your own with which the run was trained, by their places.
+
+    Raises:
+        HeedfulError: If `run` holds no translator, is damaged, or was trained with other `parts`.
+
+    Example:
+        >>> model = heedful.load("runs/windowed:best", parts={"self_attention": Windowed})
+    """
+    check_type("run", run, str | os.PathLike, 'a run folder or "bundled"')
+    return Model(Translator.load(run, Runtime(threads, device, precision, parts)))

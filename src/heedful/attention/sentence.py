@@ -32,7 +32,7 @@ from heedful.data.vocabulary import Vocabulary, normalise
 from heedful.errors import HeedfulError
 from heedful.inference.language_model import LanguageModel
 from heedful.inference.search import length_penalty
-from heedful.inference.segments import segments
+from heedful.inference.segments import cut_line
 from heedful.inference.translator import Translator
 from heedful.ops.attention import attention_weights
 from heedful.runs.loaded import LoadedModel
@@ -68,7 +68,7 @@ def _read_pair(
     source, warning = _as_one_sentence(translator, text, source)
     warnings = [*warnings, *warning]
     beam = translator.config.search.beam
-    [hypotheses] = translator.search_without_loops([source], beam, beam)
+    hypotheses = translator.best_and_alternatives(source, beam)
     written = hypotheses[0] if given is None else given
     if len(written) >= MAX_SHOWN:
         written = written[: MAX_SHOWN - 1]
@@ -82,7 +82,7 @@ def _as_one_sentence(translator: Translator, text: str, pieces: list[int]) -> tu
     """The pieces to read, and at most one warning on how that differs from what `translate` would do."""
     longest = translator.description.longest_source
     language = language_of(translator.description.pair[0])
-    sentences = list(segments(normalise(text), translator.vocabulary, language, MAX_SHOWN))
+    sentences = cut_line(normalise(text), translator.vocabulary, language, MAX_SHOWN).segments
     if len(sentences) > 1:
         return pieces, [
             f"This text has {len(sentences)} sentences or parts. `heedful translate` takes them one at a time, but "
@@ -94,7 +94,7 @@ def _as_one_sentence(translator: Translator, text: str, pieces: list[int]) -> tu
             "Here it reads them all at once, so it may leave some out."
         ]
     if sentences and sentences[0].shouted:
-        return sentences[0].pieces, ["The model reads this text in lower case."]
+        return translator.vocabulary.encode(sentences[0].with_items), ["The model reads this text in lower case."]
     return pieces, []
 
 

@@ -10,11 +10,15 @@ import sys
 
 from heedful.errors import HeedfulError, log
 
-_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3
+# The numbers of glibc's settings, from malloc.h.
+_M_TRIM_THRESHOLD = -1
+_M_TOP_PAD = -2
+_M_MMAP_THRESHOLD = -3
 _OUT_OF_MEMORY = "out of memory|can't allocate|not enough memory"  # On a CPU and on MPS, in a plain RuntimeError.
 
 
 def main() -> None:
+    """Run a command. A user's mistake ends in one message and exit status 2, with no traceback."""
     from heedful.cli.app import app
 
     for stream in (sys.stdout, sys.stderr):
@@ -28,7 +32,8 @@ def main() -> None:
     os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "2048")
     try:
         try:
-            app(prog_name="heedful")
+            # On Windows, Typer would otherwise expand *, ~ and %NAME% in the text to translate.
+            app(prog_name="heedful", windows_expand_args=False)
         finally:
             sys.stdout.flush()  # Here a full disk can still be reported in one line.
     except HeedfulError as error:

@@ -7,7 +7,7 @@ import typer
 from heedful.cli import lm
 from heedful.cli.attention import align, attention
 from heedful.cli.corpus import corpus
-from heedful.cli.evaluate import evaluate, score
+from heedful.cli.evaluate import evaluate, rescore, score
 from heedful.cli.heads import heads
 from heedful.cli.options import with_groups
 from heedful.cli.reproduce import reproduce
@@ -41,6 +41,6 @@ def heedful(
 language = typer.Typer(no_args_is_help=True, help="Transformer-XL: a language model for any running text.")
 for command in (lm.train, lm.evaluate, lm.generate):
     language.command()(with_groups(command))
-for each in (train, translate, evaluate, score, corpus, attention, heads, align, reproduce, export, pretrain):
+for each in (train, translate, evaluate, score, rescore, corpus, attention, heads, align, reproduce, export, pretrain):
     app.command()(with_groups(each))
 app.add_typer(language, name="lm")

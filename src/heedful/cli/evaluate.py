@@ -1,4 +1,4 @@
-"""heedful evaluate, and heedful score"""
+"""heedful evaluate, heedful score and heedful rescore."""
 
 import json
 from collections.abc import Mapping
@@ -8,6 +8,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from heedful.cli import options
+from heedful.cli.translate import NoGuard
 from heedful.config import Runtime
 from heedful.errors import HeedfulError
 
@@ -21,6 +22,15 @@ _SHOWN = {
     "signature": "signature  {}",
 }
 
+Tokenize = Annotated[
+    str | None,
+    Option(
+        metavar="NAME",
+        help="How BLEU cuts text into words: 13a, intl, char, zh, ja-mecab, ko-mecab or none.",
+        show_default="by the language and the script",
+    ),
+]
+
 
 def evaluate(
     runtime: Runtime,
@@ -28,13 +38,23 @@ def evaluate(
     model: options.Model = "bundled",
     beam: options.Beam = None,
     pair: options.Pair = None,
+    output: Annotated[
+        Path | None, Option("-o", "--output", metavar="FILE", help="Keep the translations here, a line for each pair.")
+    ] = None,
+    tokenize: Tokenize = None,
+    no_guard: NoGuard = False,
     as_json: options.Json = False,
     encoding: options.Encoding = None,
 ) -> None:
     """Translate a corpus and score the result."""
     from heedful import api
 
-    _print(api.load(model, **vars(runtime)).evaluate(corpus, beam=beam, pair=pair, encoding=encoding), as_json)
+    if output == Path("-"):
+        raise HeedfulError("-o needs a file, because the scores go to stdout. For translations there, use `translate`.")
+    scores = api.load(model, **vars(runtime)).evaluate(
+        corpus, beam=beam, pair=pair, encoding=encoding, tokenize=tokenize, output=output, guard=not no_guard
+    )
+    _print(scores, as_json)
 
 
 def score(
@@ -42,29 +62,52 @@ def score(
     references: Annotated[Path, Argument(help="The right translations, in the same order.")],
     against: Annotated[Path | None, Option(metavar="OTHER", help="Other translations, for a paired test.")] = None,
     language: Annotated[str, Option(help="Of the translations. It chooses the tokeniser.")] = "de",
+    tokenize: Tokenize = None,
     tokenised: Annotated[bool, Option("--tokenised", help="Score tokenised text as it stands.")] = False,
     as_json: options.Json = False,
     encoding: options.Encoding = None,
 ) -> None:
     """Score translations with sacreBLEU and chrF."""
     from heedful.data.lines import read_lines
-    from heedful.inference.metrics import Scorer
+    from heedful.inference.metrics import Scorer, check_aligned
 
+    if tokenised and tokenize not in (None, "none"):
+        raise HeedfulError(f"--tokenised means --tokenize none, not {tokenize}. Give one of the two.")
     right = list(read_lines(references, encoding))
 
-    def aligned(path: Path) -> list[str]:
+    def read_aligned(path: Path) -> list[str]:
         lines = list(read_lines(path, encoding))
-        if len(lines) != len(right) or not lines:
-            counts = f"{path} has {len(lines):,} lines and {references} has {len(right):,}"
-            raise HeedfulError(f"{counts}. Scoring needs one translation for each reference, and at least one.")
+        check_aligned(str(path), lines, str(references), right)
         return lines
 
-    scorer, ours = Scorer(right, language, tokenised), aligned(hypotheses)
-    scores = scorer.scores(ours)
-    if against:
-        others = aligned(against)
-        scores |= {"against_bleu": scorer.bleu(others), "p_value": scorer.p_value(ours, others)}
-    _print(scores, as_json)
+    ours = read_aligned(hypotheses)
+    others = read_aligned(against) if against else None
+    _print(Scorer(right, language, tokenised, tokenize).scores(ours, others), as_json)
+
+
+def rescore(
+    runtime: Runtime,
+    corpus: options.Corpus,
+    model: options.Model = "bundled",
+    pair: options.Pair = None,
+    as_json: Annotated[bool, Option("--json", help="Print one JSON object, with each piece's share.")] = False,
+    encoding: options.Encoding = None,
+) -> None:
+    """Print the log-probability of each given translation, a line for each pair."""
+    from heedful.inference import rescoring
+    from heedful.inference.translator import Translator
+
+    translator = Translator.load(model, runtime)
+    scores = rescoring.rescore(translator, translator.read(corpus, pair, encoding))
+    if not as_json:
+        for each in scores:
+            print(f"{each.log_probability:.6f}")
+        return
+    # The object is printed a pair at a time, so that it is never all in memory.
+    print('{"pairs": [', end="")
+    for index, each in enumerate(scores):
+        print("," if index else "", json.dumps(vars(each)), sep="\n", end="")
+    print("\n]}")
 
 
 def _print(scores: Mapping[str, float | str], as_json: bool) -> None:

@@ -1,17 +1,26 @@
 """heedful translate, and heedful export, for translating elsewhere."""
 
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated, BinaryIO
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from heedful.cli import options
-from heedful.config import Runtime, check_search
+from heedful.config import Runtime
 from heedful.errors import HeedfulError
-from heedful.runs.safe_writes import replacing, writing
+from heedful.inference.decoding import Decoding, Sampling
+
+if TYPE_CHECKING:
+    from heedful.inference.translator import Translation
+
+_STANDARD_STREAM = Path("-")
+
+NoGuard = Annotated[
+    bool, Option("--no-guard", help="Leave numbers, links, placeholders and emoji to the model, unchecked.")
+]
 
 
 def translate(
@@ -21,62 +30,90 @@ def translate(
     source: Annotated[Path | None, Option("-i", "--input", metavar="FILE", help="Read the lines from here.")] = None,
     target: Annotated[Path | None, Option("-o", "--output", metavar="FILE", help="Write here, not to stdout.")] = None,
     beam: options.Beam = None,
-    n_best: Annotated[int, Option(metavar="N", help="Write N lines for each line, best first.")] = 1,
+    n_best: Annotated[int, Option(metavar="N", help="Write N lines for each line: best first, or N samples.")] = 1,
+    scores: Annotated[bool, Option("--scores", help="Add the log-probability and the ranking score.")] = False,
+    sample: Annotated[bool, Option("--sample", help="Draw each piece at random, instead of searching.")] = False,
+    temperature: Annotated[
+        float | None, Option(metavar="T", help="For --sample: lower is more cautious.", show_default="1")
+    ] = None,
+    top_p: Annotated[
+        float | None,
+        Option(metavar="P", help="For --sample: only the likeliest pieces, up to this probability.", show_default="1"),
+    ] = None,
+    seed: Annotated[
+        int | None, Option(metavar="S", help="For --sample: the same seed gives the same text.", show_default="1")
+    ] = None,
+    as_text: Annotated[
+        bool, Option("--as-text", help="Translate subtitles, PO, XML or JSON line by line, instead of refusing.")
+    ] = False,
+    no_guard: NoGuard = False,
     batch_tokens: Annotated[
         int | None, Option(metavar="N", help="Source tokens in a batch.", show_default="8000 / beam")
     ] = None,
     encoding: options.Encoding = None,
 ) -> None:
-    """Translate text: one line out for each line in."""
-    from heedful.data.lines import open_binary, stream_line_groups, uncompressed
+    """Translate plain text: one line out for each line in."""
+    from heedful.data.lines import open_binary, stream_line_groups
+    from heedful.inference.output import Place, check_output, opened_output
+    from heedful.inference.structured import refusing_structure
 
-    check_search(beam, n_best, batch_tokens)
+    decoding = Decoding(beam, n_best, batch_tokens, _sampling(sample, temperature, top_p, seed), guard=not no_guard)
     if text and source:
         raise HeedfulError("Give either text or -i FILE, not both.")
-    if source and target and source.exists() and target.is_file() and source.samefile(target):
-        raise HeedfulError(f"-o {target} would overwrite the input. Choose another file.")
-    if target and uncompressed(target) != target:
-        raise HeedfulError(f"-o writes plain text. Name it {uncompressed(target)}, or pipe stdout to a compressor.")
+    source = None if source == _STANDARD_STREAM else source
+    target = None if target == _STANDARD_STREAM else target
+    inputs: list[Place] = [] if text else [source or sys.stdin.buffer]
+    check_output(target or sys.stdout.buffer, inputs)
+
     with ExitStack() as files:
         groups: Iterable[list[str]]
         if text:
             groups = [[options.typed_text(line, encoding) for line in text]]
-        elif source and source != Path("-"):
-            groups = stream_line_groups(files.enter_context(open_binary(source)), str(source), encoding)
         else:
-            groups = stream_line_groups(sys.stdin.buffer, "stdin", encoding)
+            name = str(source or "stdin")
+            stream = files.enter_context(open_binary(source)) if source else sys.stdin.buffer
+            groups = stream_line_groups(stream, name, encoding)
+            groups = groups if as_text else refusing_structure(groups, name)
         from heedful.inference.translator import Translator  # Only now, so that a mistake is reported at once.
 
         translator = Translator.load(model, runtime)
-        output, first_line = files.enter_context(_opened(target)), 1
+        output = files.enter_context(opened_output(target, inputs)) if target else sys.stdout.buffer
+        first_line = 1
         for lines in groups:
-            found = translator.n_best(lines, beam, n_best, batch_tokens, first_line)
-            output.write("".join(f"{line}\n" for best in found for line in best).encode())
-            output.flush()
+            for found in translator.translations(lines, decoding, first_line):
+                output.write("".join(_shown(each, scores) for each in found).encode())
+            output.flush()  # Whoever is writing to an open pipe may be waiting for this answer.
             first_line += len(lines)
 
 
-@contextmanager
-def _opened(target: Path | None) -> Iterator[BinaryIO]:
-    """A file is replaced only once all of it is translated. A pipe or a device is written to as it is."""
-    if target is None or target == Path("-"):
-        yield sys.stdout.buffer
-    elif target.is_symlink() or (target.exists() and not target.is_file()):
-        with writing(target), target.open("wb") as stream:
-            yield stream
-    else:
-        with replacing(target) as partial, partial.open("wb") as file:
-            yield file
+def _sampling(sample: bool, temperature: float | None, top_p: float | None, seed: int | None) -> Sampling | None:
+    if sample:
+        usual = Sampling()
+        return Sampling(
+            usual.temperature if temperature is None else temperature,
+            usual.top_p if top_p is None else top_p,
+            usual.seed if seed is None else seed,
+        )
+    if (temperature, top_p, seed) != (None, None, None):
+        raise HeedfulError("--temperature, --top-p and --seed do nothing in beam search. Add --sample.")
+    return None
+
+
+def _shown(translation: "Translation", with_scores: bool) -> str:
+    scores = f"\t{translation.log_probability:.6f}\t{translation.score:.6f}" if with_scores else ""
+    return f"{translation.text}{scores}\n"
 
 
 def export(
-    run: Annotated[str, Argument(help="A run folder, or 'bundled'.")],
+    run: Annotated[str, Argument(help="A run folder, RUN:best, RUN:STEP or 'bundled'.")],
     out: Annotated[Path, Option(metavar="DIR", help="A new or empty folder.")],
     quantize: Annotated[str, Option(help="float32 or int8.")] = "float32",
+    parts: options.Parts = None,
 ) -> None:
     """Write a CTranslate2 model, for serving without PyTorch."""
+    from heedful.cli.parts import import_parts
     from heedful.inference.export import export as write
     from heedful.inference.translator import Translator
 
-    write(Translator.load(run, Runtime(None, "cpu", "fp32")), out, quantize)
+    write(Translator.load(run, Runtime(None, "cpu", "fp32", import_parts(parts))), out, quantize)
     print(f"Saved {out}.", file=sys.stderr)

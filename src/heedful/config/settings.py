@@ -256,15 +256,6 @@ def with_room_for_patience(config: Config, changes: Changes) -> Config:
     return config
 
 
-def check_search(beam: int | None, count: int, batch_tokens: int | None) -> None:
-    """Refuse a beam, a length of n-best list or a batch size that is out of range."""
-    for option, value in (("--beam", beam), ("--n-best", count)):
-        if value is not None and not 1 <= value <= MAX_BEAM:
-            raise HeedfulError(f"{option} must be from 1 to {MAX_BEAM}, not {value}.")
-    if batch_tokens is not None and batch_tokens < 1:
-        raise HeedfulError(f"--batch-tokens must be at least 1, not {batch_tokens}.")
-
-
 def read_settings(path: Path) -> dict[str, Any]:
     """The settings in a TOML file, under their dotted keys."""
     try:

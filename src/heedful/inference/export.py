@@ -15,6 +15,7 @@ from heedful.runs.safe_writes import writing
 
 
 def export(translator: Translator, folder: Path, quantize: str = "float32") -> None:
+    """Write the network and its vocabulary into a new or empty folder. They appear there only once both are whole."""
     quantize = one_of("--quantize", quantize, ("float32", "int8"))
     if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
         raise HeedfulError(f"{folder} already holds something. Choose a new or empty --out.")
@@ -30,19 +31,33 @@ def export(translator: Translator, folder: Path, quantize: str = "float32") -> N
                 path.rename(folder / path.name)
 
 
-def _spec(translator: Translator) -> Any:
-    try:
-        from ctranslate2.specs import TransformerSpec
-    except ImportError:
-        raise HeedfulError("Exporting needs CTranslate2: pip install ctranslate2") from None
-    model, config = translator.model, translator.config.model
+def _exportable(translator: Translator) -> Transformer:
+    """The network, if CTranslate2 would compute just what it does."""
+    model = translator.model
+    config = translator.config.model
     if not isinstance(model, Transformer):
         raise HeedfulError(
             f"CTranslate2 runs Transformers only, and this model is {config.arch}. Train one without --arch."
         )
+    if model.parts:
+        raise HeedfulError(
+            f"CTranslate2 has only the stock parts, and this model has its own {' and '.join(model.parts)}. "
+            "Train one without --part, or translate with Heedful."
+        )
     if not config.scale_scores:
         raise HeedfulError("CTranslate2 always divides scores by √d_k, and this model has model.scale_scores=false.")
-    layers = config.encoder_layers, config.decoder_layers
+    return model
+
+
+def _spec(translator: Translator) -> Any:
+    """CTranslate2's description of the model, filled with its weights."""
+    model = _exportable(translator)
+    config = translator.config.model
+    try:
+        from ctranslate2.specs import TransformerSpec
+    except ImportError:
+        raise HeedfulError("Exporting needs CTranslate2: pip install ctranslate2") from None
+    layers = (config.encoder_layers, config.decoder_layers)
     spec = TransformerSpec.from_config(layers, config.heads, pre_norm=config.norm == "pre")
     spec.config.add_source_eos = True
     spec.config.layer_norm_epsilon = 1e-5
@@ -50,7 +65,8 @@ def _spec(translator: Translator) -> Any:
     spec.register_target_vocabulary(translator.vocabulary.pieces)
 
     embedding = model.output_weight.detach().numpy()
-    spec.encoder.embeddings[0].weight = spec.decoder.embeddings.weight = spec.decoder.projection.weight = embedding
+    for tied in (spec.encoder.embeddings[0], spec.decoder.embeddings, spec.decoder.projection):
+        tied.weight = embedding
     for stack, ours, norm in (
         (spec.encoder, model.encoder, model.encoder_norm),
         (spec.decoder, model.decoder, model.decoder_norm),
@@ -80,9 +96,11 @@ def _copy_layer(spec: Any, layer: EncoderLayer | DecoderLayer) -> None:
 
 
 def _copy_linear(spec: Any, *stacked: nn.Linear) -> None:
+    """CTranslate2 keeps the queries', keys' and values' matrices of self-attention as one."""
     spec.weight = torch.cat([linear.weight for linear in stacked]).detach().numpy()
     spec.bias = torch.cat([linear.bias for linear in stacked]).detach().numpy()
 
 
 def _copy_norm(spec: Any, norm: nn.LayerNorm) -> None:
-    spec.gamma, spec.beta = norm.weight.detach().numpy(), norm.bias.detach().numpy()
+    spec.gamma = norm.weight.detach().numpy()
+    spec.beta = norm.bias.detach().numpy()

@@ -20,6 +20,8 @@ _ENCODED_AT_ONCE = 2**16  # Characters.
 
 @dataclass(frozen=True)
 class LanguageModel(LoadedModel):
+    """A Transformer-XL with its vocabulary of characters."""
+
     model: TransformerXL
     kind = "language"
 
@@ -44,18 +46,22 @@ class LanguageModel(LoadedModel):
         if not 0 <= memory <= MAX_MEMORY:
             raise HeedfulError(f"--memory must be from 0 to {MAX_MEMORY:,}, not {memory}.")
         self._warn_if_unknown(text)
-        tokens, total = self.encode(text), 0.0
+        tokens = self.encode(text)
+        total = 0.0
         following = tokens[1:].split(self.config.model.segment)
         with self.backend.autocast():
             for (hidden, _), right in zip(self.read(tokens[None, :-1], memory), following, strict=True):
-                total += plain_loss(hidden[0], self.model.output_weight, right.to(hidden.device).long(), 0.0)[1].item()
+                _, nll = plain_loss(hidden[0], self.model.output_weight, right.to(hidden.device).long(), 0.0)
+                total += nll.item()
         return total / len(unicodedata.normalize("NFC", text))
 
     @torch.inference_mode()
     def generate(self, prompt: str, count: int, seed: int, temperature: float) -> str:
         """What follows the prompt, each token drawn from the model's distribution."""
         self._warn_if_unknown(prompt)
-        generator, written = torch.Generator().manual_seed(seed), [self.vocabulary.encode("a")[0]]
+        generator = torch.Generator().manual_seed(seed)
+        space = self.vocabulary.encode("a")[0]
+        written = [space]  # Decoding takes off one space at the start. It must not be one that the model wrote.
         keep = self.config.model.memory + self.config.model.segment - 1
         with self.backend.autocast():
             for latest in self.read(self.encode(prompt)[None], keep):
@@ -63,11 +69,12 @@ class LanguageModel(LoadedModel):
             for _ in range(count):
                 logits = (hidden[0, -1] @ self.model.output_weight.T).cpu().double()
                 logits[: END + 1] = -math.inf
-                chances = ((logits - logits.max()) / max(temperature, 1e-9)).softmax(0)
+                tempered = (logits - logits.max()) / max(temperature, 1e-9)
+                chances = tempered.softmax(0)
                 token = chances.multinomial(1, generator=generator)
                 written.append(int(token))
                 hidden, memory = self.model(token[None].to(hidden.device), memory, keep)
-        return self.vocabulary.decode(written)  # It takes off the space that `written` began with.
+        return self.vocabulary.decode(written)
 
     def _warn_if_unknown(self, text: str) -> None:
         if self.vocabulary.unknown_share(text[:_ENCODED_AT_ONCE]) > 0.5:

@@ -1,6 +1,11 @@
-"""Batched beam search (section 6.1) for any `EncoderDecoder`."""
+"""Batched beam search (section 6.1) for any `EncoderDecoder`.
+
+A *row* is one open hypothesis: a translation that has been begun and not yet ended. The model computes all the rows of
+all the sentences in a batch at once.
+"""
 
 import math
+from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
 import torch
@@ -10,15 +15,26 @@ from heedful.data.tokens import END, PAD, START, UNKNOWN
 from heedful.models.protocol import EncoderDecoder
 from heedful.ops.top import fast_top
 
+# Two short cuts drop hypotheses that hardly ever win. Both widen with the beam, so a very wide beam is exhaustive.
+_NATS_BEHIND = 0.5  # For each place in the beam: how far a hypothesis may trail the best one of its length.
+_PIECES_AHEAD = 0.5  # For each place in the beam: how many more pieces a hypothesis gets to overtake a finished one.
+
 
 class Hypothesis(NamedTuple):
-    score: float  # The log-probability, END included, over the length penalty.
+    """A finished translation."""
+
+    score: float  # What hypotheses are ranked by: the log-probability over the length penalty.
     tokens: list[int]  # Without START and END.
+    log_probability: float  # In nats, END included.
+
+    @staticmethod
+    def of(tokens: list[int], log_probability: float, alpha: float) -> "Hypothesis":
+        return Hypothesis(log_probability / length_penalty(len(tokens) + 1, alpha), tokens, log_probability)
 
 
-def length_penalty(length: int, alpha: float) -> float:
+def length_penalty(length: int | Tensor, alpha: float) -> Any:
     """Wu et al. (2016), equation 14. Each token lowers the probability, so without this the shortest would win."""
-    return math.pow((5 + length) / 6, alpha)
+    return ((5 + length) / 6) ** alpha
 
 
 @torch.inference_mode()
@@ -31,70 +47,103 @@ def beam_search(
     alpha: float,
     n_best: int = 1,
     forbid_repeats: bool = False,
+    first_pieces: Tensor | None = None,
+    identity: Callable[[list[int]], Hashable] = tuple,
 ) -> list[list[Hypothesis]]:
-    """The `n_best` translations of each source, best first, each of at most `max_pieces` pieces.
+    """The `n_best` translations of each source, best first, each of 1 to `max_pieces` pieces.
 
-    Each step keeps the `beam` likeliest continuations of a sentence, and sets aside those that have ended. A sentence
-    leaves the batch when no open hypothesis can still enter its n-best list. With a beam of 1 this is greedy search.
+    Each step keeps the `beam` likeliest continuations of a sentence, sets aside those that have ended, and drops those
+    that have fallen far behind. With a beam of 1 this is greedy search. Of several translations that have the same
+    `identity`, only the best is listed. `first_pieces` [piece] is True for those with which a translation may start.
     """
+    sentences = len(source)
     device = source.device
-    finished: list[list[Hypothesis]] = [[] for _ in max_pieces]
-    sentences = list(range(len(source)))  # Those still open. Each has the same number of consecutive rows.
+    limits = torch.tensor(max_pieces, device=device)
+    finished: list[dict[Hashable, Hypothesis]] = [{} for _ in range(sentences)]
+    to_beat = [-math.inf] * sentences  # The score that a translation needs to enter the n-best list.
+
     state = model.start(source)
-    prefixes = torch.full((len(source), 1), START, device=device)  # [row, position]
-    scores = torch.zeros(len(source), 1, device=device)  # [sentence, hypothesis]
+    prefixes = torch.full((sentences, 1), START, device=device)  # [row, position]
+    totals = torch.zeros(sentences, 1, device=device)  # [sentence, place in its beam]: log-probabilities so far.
+    is_open = torch.ones(sentences, 1, dtype=torch.bool, device=device)  # The places that hold the rows, in order.
+    owners = torch.arange(sentences, device=device)  # [row]: each row's sentence.
 
     while True:
-        length, width = prefixes.size(1), scores.size(1)
+        length = prefixes.size(1)
         hidden, state = model.step(prefixes[:, -1], state)
-        # Sum in float32: in bfloat16, -20 + -0.05 is still -20.
-        logits = (hidden @ model.output_weight.T).float()
-        log_probabilities = torch.log_softmax(logits, -1, out=logits)
-        log_probabilities[:, [PAD, UNKNOWN, START]] = -math.inf
+        log_probabilities = next_piece_log_probabilities(model, hidden, length, limits[owners])
         if forbid_repeats:
             log_probabilities.scatter_(1, _repeating_tokens(prefixes), -math.inf)
-        for index, sentence in enumerate(sentences):
-            if length > max_pieces[sentence]:
-                log_probabilities[index * width : (index + 1) * width, END + 1 :] = -math.inf
+        if first_pieces is not None and length == 1:
+            log_probabilities[:, ~first_pieces] = -math.inf
+        totals, parents, tokens = _best_continuations(totals, is_open, log_probabilities, beam)
 
-        scores, parents, tokens = _best_continuations(scores, log_probabilities, beam)
-        ended = (tokens == END) & scores.isfinite()
-        ends = zip(
-            ended.nonzero()[:, 0].tolist(), scores[ended].tolist(), prefixes[parents[ended], 1:].tolist(), strict=True
-        )
-        for index, score, pieces in ends:
-            best = finished[sentences[index]]
-            best.append(Hypothesis(score / length_penalty(length, alpha), pieces))
-            best[:] = sorted(best, key=lambda hypothesis: -hypothesis.score)[:n_best]
-        scores = scores.masked_fill(ended, -math.inf)
+        leader = totals[:, :n_best].amin(1, keepdim=True)
+        in_the_running = totals.isfinite() & (totals >= leader - _NATS_BEHIND * beam)
+        ended = in_the_running & (tokens == END)
+        ended_owners = ended.nonzero()[:, 0].tolist()
+        ended_pieces = prefixes[parents[ended], 1:].tolist()
+        for sentence, pieces, total in zip(ended_owners, ended_pieces, totals[ended].tolist(), strict=True):
+            hypothesis = Hypothesis.of(pieces, total, alpha)
+            to_beat[sentence] = _enter(finished[sentence], identity(pieces), hypothesis, n_best)
 
-        still_open = []
-        for index, (sentence, score) in enumerate(zip(sentences, scores.amax(1).tolist(), strict=True)):
-            to_beat = finished[sentence][-1].score if len(finished[sentence]) == n_best else -math.inf
-            if score / length_penalty(max_pieces[sentence] + 1, alpha) > to_beat:
-                still_open.append(index)
-        if not still_open:
-            return finished
-        if len(still_open) < len(sentences):
-            sentences = [sentences[index] for index in still_open]
-            scores, parents, tokens = scores[still_open], parents[still_open], tokens[still_open]
-        state = state.select(parents.flatten())
-        prefixes = torch.cat([prefixes[parents.flatten()], tokens.view(-1, 1)], dim=1)
+        # At best, a hypothesis goes on with pieces of probability 1, and so gains from the length penalty alone.
+        horizon = (limits + 1).clamp(max=length + math.ceil(_PIECES_AHEAD * beam))
+        best_case = totals / length_penalty(horizon, alpha)[:, None]
+        can_win = best_case > torch.tensor(to_beat, device=device)[:, None]
+        is_open = in_the_running & ~ended & can_win
+        owners = is_open.nonzero()[:, 0]
+        if not len(owners):
+            return [_ranked(hypotheses)[:n_best] for hypotheses in finished]
+        rows = parents[is_open]
+        state = state.select(rows)
+        prefixes = torch.cat([prefixes[rows], tokens[is_open][:, None]], dim=1)
 
 
-def _best_continuations(scores: Tensor, log_probabilities: Tensor, beam: int) -> tuple[Tensor, Tensor, Tensor]:
-    """Scores, the rows that they continue, and the new tokens, each [sentence, hypothesis]."""
-    sentences, width = scores.shape
-    each = min(beam, log_probabilities.size(1))
-    steps, tokens = fast_top(log_probabilities, each)
-    totals = (scores.view(-1, 1) + steps).view(sentences, -1)
-    scores, chosen = totals.topk(min(beam, width * each))
-    first_rows = width * torch.arange(sentences, device=scores.device)[:, None]
-    return scores, first_rows + chosen // each, tokens.view(sentences, -1).gather(1, chosen)
+def next_piece_log_probabilities(model: EncoderDecoder[Any], hidden: Tensor, length: int, limits: Tensor) -> Tensor:
+    """[row, piece], for the piece at position `length`, counted from 1. Pieces that may not be written there get −∞.
+
+    The others are not scaled up to make good the loss, so that their sum along a translation is the model's own.
+    """
+    # Sum in float32: in bfloat16, -20 + -0.05 is still -20.
+    logits = (hidden @ model.output_weight.T).float()
+    log_probabilities = torch.log_softmax(logits, -1, out=logits)
+    log_probabilities[:, [PAD, UNKNOWN, START]] = -math.inf
+    if length == 1:  # For an unfamiliar source, saying nothing can be likelier than any one translation.
+        log_probabilities[:, END] = -math.inf
+    must_end = (limits < length).nonzero()[:, 0]
+    log_probabilities[must_end, END + 1 :] = -math.inf
+    return log_probabilities
+
+
+def _best_continuations(
+    totals: Tensor, is_open: Tensor, log_probabilities: Tensor, beam: int
+) -> tuple[Tensor, Tensor, Tensor]:
+    """The new totals, best first, the rows that they continue, and the new tokens, each [sentence, place]."""
+    sentences, places = totals.shape
+    per_row = min(beam, log_probabilities.size(1))
+    best_steps, best_tokens = fast_top(log_probabilities, per_row)  # [row, per_row]
+    candidates = totals.new_full((sentences, places, per_row), -math.inf)
+    candidates[is_open] = totals[is_open][:, None] + best_steps
+    new_totals, chosen = candidates.flatten(1).topk(min(beam, places * per_row))
+    row_at_place = is_open.flatten().cumsum(0).view(sentences, places) - 1
+    parents = row_at_place.gather(1, chosen // per_row)
+    return new_totals, parents, best_tokens[parents, chosen % per_row]
+
+
+def _enter(finished: dict[Hashable, Hypothesis], identity: Hashable, hypothesis: Hypothesis, n_best: int) -> float:
+    """Add a translation to those of its sentence, and return the score that the next one will have to beat."""
+    if identity not in finished or hypothesis.score > finished[identity].score:
+        finished[identity] = hypothesis
+    return _ranked(finished)[n_best - 1].score if len(finished) >= n_best else -math.inf
+
+
+def _ranked(finished: dict[Hashable, Hypothesis]) -> list[Hypothesis]:
+    return sorted(finished.values(), key=lambda hypothesis: -hypothesis.score)
 
 
 def _repeating_tokens(prefixes: Tensor) -> Tensor:
     """[row, any]: the last token, and those that have followed it before; PAD elsewhere."""
-    followers = prefixes[:, 1:].masked_fill(prefixes[:, :-1] != prefixes[:, -1:], PAD)
-    tokens = torch.cat([followers, prefixes[:, -1:]], dim=1)
-    return tokens.masked_fill(tokens == END, PAD)
+    last = prefixes[:, -1:]
+    followers = prefixes[:, 1:].masked_fill(prefixes[:, :-1] != last, PAD)
+    return torch.cat([followers, last], dim=1)

@@ -1,41 +1,79 @@
-"""Text in, text out: a model with its vocabulary."""
+"""Text in, text out. A line is cut into sentences, each is translated under the guard, and they are joined again."""
 
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import pairwise
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
-import torch
-
-from heedful.config import check_search
-from heedful.data.batches import Batch, group_by_length
 from heedful.data.corpus import Corpus
 from heedful.data.in_memory import CorpusLike
 from heedful.data.languages import language_of
 from heedful.data.lines import is_blank
 from heedful.data.reading import read_corpus
-from heedful.data.tokens import MAX_PIECES, PAD, SPARE_PIECES, Sentences, within_limit
 from heedful.data.vocabulary import normalise
-from heedful.errors import log
-from heedful.inference.search import beam_search
-from heedful.inference.segments import Segment, segments
-from heedful.models.protocol import EncoderDecoder
-from heedful.ops.loss import plain_loss
-from heedful.runs.loaded import LoadedModel
+from heedful.errors import HeedfulError, check_type, log
+from heedful.inference.decoding import Decoding
+from heedful.inference.guard import Attempt, Restored, attempts
+from heedful.inference.items import MARKS
+from heedful.inference.pieces import PieceTranslator, loops, ranks_below, without_doubled_punctuation
+from heedful.inference.search import Hypothesis
+from heedful.inference.segments import Line, Segment, cut_line
 
-_SEARCH_TOKENS = 8_000  # Source tokens in a batch, times the beam.
-_SCORING_TOKENS = 1_000
 _WRITTEN_WITHOUT_SPACES = ("zh", "ja")
+_WITHOUT_MARKS = str.maketrans("", "", MARKS)
+_LINES_AT_ONCE = 10_000  # Enough to fill batches with sentences of one length. More would only take memory.
 
 
 @dataclass(frozen=True)
-class Translator(LoadedModel):
-    model: EncoderDecoder[Any]
-    kind = "translation"
+class Translation:
+    """One translation of one line, with the model's opinion of it.
+
+    Attributes:
+        text: The translation.
+        log_probability: The natural logarithm of the probability of the pieces that the model wrote, the end mark
+            included. For a line of several sentences it is their sum, and for a line with nothing to translate it is 0.
+        score: What translations are ranked by: each sentence's log-probability over its length penalty, summed.
+        unplaced: The numbers, links, placeholders and emoji for which the model gave no place. `text` holds them all
+            the same, but they may stand in the wrong place.
+    """
+
+    text: str
+    log_probability: float = 0.0
+    score: float = 0.0
+    unplaced: tuple[str, ...] = ()
+
+
+class _Candidate(NamedTuple):
+    """One translation of one sentence."""
+
+    attempt: Attempt
+    source: list[int]
+    hypothesis: Hypothesis
+    restored: Restored
+
+
+@dataclass
+class _Job:
+    """One sentence to translate, or one of several samples of it."""
+
+    seed: tuple[int, int, int]  # Which line, which of its segments, and which sample.
+    attempts: Iterator[Attempt]  # The wordings not yet tried.
+    candidates: list[_Candidate] = field(default_factory=list)
+
+    @property
+    def best(self) -> _Candidate:
+        """The first that holds every item, or else the likeliest of those with the fewest faults."""
+        whole = (each for each in self.candidates if not each.restored.faults)
+        return next(whole, None) or min(self.candidates, key=lambda c: (c.restored.faults, -c.hypothesis.score))
+
+
+@dataclass(frozen=True)
+class Translator(PieceTranslator):
+    """A translation model with its vocabulary. It keeps no state, so several threads may use it at once."""
 
     def read(self, spec: CorpusLike, pair: str | None, encoding: str | None, split: str = "test") -> Corpus:
         """A corpus for this model to translate, with a warning if it is not the kind that the model knows."""
+        check_type("pair", pair, str | None, 'two languages, as in "en-de"')
+        check_type("encoding", encoding, str | None, 'a name such as "utf-16"')
         own = self.description.pair
         corpus = read_corpus(spec, pair=pair or "-".join(own), encoding=encoding, split=split)
         if corpus.credit:
@@ -47,108 +85,145 @@ class Translator(LoadedModel):
         return corpus
 
     def translate(self, lines: Sequence[str], beam: int | None = None) -> list[str]:
-        return [best[0] for best in self.n_best(lines, beam)]
+        """The best translation of each line."""
+        return [found[0].text for found in self.translations(lines, Decoding(beam))]
 
-    def n_best(
-        self,
-        lines: Sequence[str],
-        beam: int | None = None,
-        count: int = 1,
-        batch_tokens: int | None = None,
-        first_line: int = 1,
-    ) -> list[list[str]]:
+    def n_best(self, lines: Sequence[str], beam: int | None = None, count: int = 1) -> list[list[str]]:
         """`count` translations of each line, best first."""
-        beam = self.config.search.beam if beam is None else beam
-        check_search(beam, count, batch_tokens)
-        by_line = [self.segments(line, number) for number, line in enumerate(lines, first_line)]
-        sources = [segment.pieces for parts in by_line for segment in parts if not segment.kept]
-        # Different pieces can spell the same text, so ask for spares.
-        found = iter(self.search_without_loops(sources, max(beam, count), 2 * count - 1, batch_tokens))
-        space = "" if language_of(self.description.pair[1]) in _WRITTEN_WITHOUT_SPACES else " "
-        translations = []
-        for number, parts in enumerate(by_line, first_line):
-            texts = [
-                [part.kept] * count if part.kept else self._texts(part, next(found), count, number) for part in parts
-            ]
-            translations.append([space.join(text[rank] for text in texts).strip(" ") for rank in range(count)])
-        return translations
+        return [[each.text for each in found] for found in self.translations(lines, Decoding(beam, count))]
 
-    def search(
-        self,
-        sources: Sequence[list[int]],
-        beam: int,
-        count: int = 1,
-        batch_tokens: int | None = None,
-        forbid_repeats: bool = False,
-    ) -> list[list[list[int]]]:
-        """Pieces in, pieces out: up to `count` hypotheses for each source, which is taken just as it is."""
-        table, alpha = Sentences.of(sources), self.config.search.length_penalty
-        found: list[list[list[int]]] = [[] for _ in sources]
-        for rows in group_by_length(table.lengths, table.lengths, batch_tokens or _SEARCH_TOKENS // beam):
-            source = torch.from_numpy(table.select(rows).padded()).to(self.backend.device)
-            limits = [self._most_pieces(sources[row]) for row in rows]
-            with self.backend.autocast():
-                results = beam_search(
-                    self.model, source, limits, beam=beam, alpha=alpha, n_best=count, forbid_repeats=forbid_repeats
-                )
-            for row, hypotheses in zip(rows, results, strict=True):
-                found[row] = [hypothesis.tokens for hypothesis in hypotheses] or [[]]
+    def translations(self, lines: Sequence[str], decoding: Decoding, first_line: int = 1) -> list[list[Translation]]:
+        """`decoding.count` translations of each line. Warnings, and the seeds of samples, count from `first_line`."""
+        found = []
+        for start in range(0, len(lines), _LINES_AT_ONCE):
+            found += self._translate_together(lines[start : start + _LINES_AT_ONCE], decoding, first_line + start)
         return found
 
-    @torch.inference_mode()
-    def nll(self, corpus: Corpus, batch_tokens: int = _SCORING_TOKENS, smoothing: float = 0.0) -> float:
-        """Nats a target token, END included, with the reference as the decoder's input. Or else the smoothed loss."""
-        total, tokens = 0.0, 0
-        sources, targets = self.vocabulary.encode_all(corpus.sources), self.vocabulary.encode_all(corpus.targets)
-        kept = within_limit(sources, targets, corpus.name)
-        for rows in group_by_length(sources.lengths[kept], targets.lengths[kept], batch_tokens):
-            batch = Batch.of(sources.select(kept[rows]), targets.select(kept[rows]), self.backend.device)
-            real = batch.target_out != PAD
-            with self.backend.autocast():
-                hidden = self.model.hidden_states(batch.source, batch.target_in)[real]
-                total += plain_loss(hidden, self.model.output_weight, batch.target_out[real], smoothing)[0].item()
-            tokens += batch.tokens
-        return total / tokens
+    def _translate_together(self, texts: Sequence[str], decoding: Decoding, first: int) -> list[list[Translation]]:
+        lines = {number: self._cut(text, number, decoding.guard) for number, text in enumerate(texts, first)}
+        sentences = {
+            (number, index): segment
+            for number, line in lines.items()
+            for index, segment in enumerate(line.segments)
+            if not segment.kept
+        }
+        candidates = self._translate_sentences(sentences, decoding)
+        translations = []
+        for number, line in lines.items():
+            own = [candidates.get((number, index), []) for index in range(len(line.segments))]
+            translations.append([self._joined(line, own, rank) for rank in range(decoding.count)])
+            self._warn_of_results(number, own, translations[-1])
+        return translations
 
-    def segments(self, line: str, number: int = 1) -> list[Segment]:
-        if is_blank(line):
-            return []
-        line, longest = normalise(line), self.description.longest_source
-        if self.vocabulary.unknown_share(line) > 0.5:
+    def _cut(self, text: str, number: int, guard: bool) -> Line:
+        if is_blank(text):
+            return Line([], [""])
+        longest = self.description.longest_source
+        line = cut_line(text, self.vocabulary, language_of(self.description.pair[0]), longest, guard)
+        to_translate = "".join(segment.text for segment in line.segments if not segment.kept)
+        if self.vocabulary.unknown_share(normalise(to_translate.translate(_WITHOUT_MARKS))) > 0.5:
             log.warning("Line %d: most of its characters are unknown to this model. Expect nonsense.", number)
-        parts = list(segments(line, self.vocabulary, language_of(self.description.pair[0]), longest))
-        if any(part.cut for part in parts):
+        if any(segment.cut for segment in line.segments):
             log.warning(
                 "Line %d has a sentence of over %d pieces. It was cut, and translated in parts.", number, longest
             )
-        return parts
+        return line
 
-    def search_without_loops(
-        self, sources: list[list[int]], beam: int, count: int = 1, batch_tokens: int | None = None
-    ) -> list[list[list[int]]]:
-        """A beam of 1 stays plain greedy search, so that it can be held against other programs."""
-        found = self.search(sources, beam, count, batch_tokens)
-        looping = [row for row, source in enumerate(sources) if beam > 1 and _loops(source, found[row][0])]
-        again = self.search([sources[row] for row in looping], beam, count, batch_tokens, forbid_repeats=True)
-        for row, hypotheses in zip(looping, again, strict=True):
-            found[row] = hypotheses
-        return found
+    def _translate_sentences(
+        self, sentences: dict[tuple[int, int], Segment], decoding: Decoding
+    ) -> dict[tuple[int, int], list[_Candidate]]:
+        """Up to `decoding.count` candidates for each sentence: samples, or the best followed by its alternatives."""
+        samples = decoding.count if decoding.sampling else 1
+        jobs = {
+            place: [_Job((*place, sample), self._attempts(segment, decoding)) for sample in range(samples)]
+            for place, segment in sentences.items()
+        }
+        self._run_guarded([job for own in jobs.values() for job in own], decoding)
+        candidates = {place: [job.best for job in own] for place, own in jobs.items()}
+        if decoding.count == samples:
+            return candidates
+        bests = [own[0] for own in candidates.values()]
+        sources = [best.source for best in bests]
+        found = self.alternatives(sources, self._beam(decoding), decoding.count, decoding.batch_tokens)
+        return {
+            place: self._with_alternatives(best, hypotheses, decoding.count)
+            for place, best, hypotheses in zip(candidates, bests, found, strict=True)
+        }
 
-    def _texts(self, segment: Segment, hypotheses: list[list[int]], count: int, number: int) -> list[str]:
-        if len(hypotheses[0]) == self._most_pieces(segment.pieces) and not _loops(segment.pieces, hypotheses[0]):
+    def _attempts(self, segment: Segment, decoding: Decoding) -> Iterator[Attempt]:
+        return attempts(segment) if decoding.guard else iter([Attempt(segment.text, segment)])
+
+    def _run_guarded(self, jobs: list[_Job], decoding: Decoding) -> None:
+        """Translate all the jobs in batches. Those that lost an item go round again, in their next wording."""
+        while tries := [(job, attempt) for job in jobs if (attempt := next(job.attempts, None))]:
+            sources = [self.vocabulary.encode(normalise(attempt.source)) for _, attempt in tries]
+            # A wording with a long link spelled out is no use, unless it is the only one.
+            room = 2 * self.description.longest_source
+            rows = [row for row, (job, _) in enumerate(tries) if len(sources[row]) <= room or not job.candidates]
+            for is_second_look in (False, True):
+                chosen = [sources[row] for row in rows]
+                found = self._hypotheses(chosen, [tries[row][0].seed for row in rows], decoding, is_second_look)
+                for row, hypotheses in zip(rows, found, strict=True):
+                    job, attempt = tries[row]
+                    job.candidates += [self._candidate(attempt, sources[row], each) for each in hypotheses]
+                    if not job.candidates:
+                        raise HeedfulError("The model's probabilities are not numbers (NaN). Train it again.")
+                rows = [row for row in rows if tries[row][0].best.restored.faults]
+            jobs = [job for job, _ in tries if job.best.restored.faults]
+
+    def _hypotheses(
+        self, sources: list[list[int]], seeds: list[tuple[int, int, int]], decoding: Decoding, is_second_look: bool
+    ) -> list[list[Hypothesis]]:
+        """The first look gives one hypothesis for each source. The second gives the next best, or another sample."""
+        beam = self._beam(decoding)
+        if decoding.sampling:
+            own_seeds = [(*seed, is_second_look) for seed in seeds]
+            return self.sample(sources, own_seeds, decoding.sampling, decoding.batch_tokens)
+        if not is_second_look:
+            return self.best(sources, beam, decoding.batch_tokens)
+        return self.alternatives(sources, beam, beam, decoding.batch_tokens) if beam > 1 else [[] for _ in sources]
+
+    def _beam(self, decoding: Decoding) -> int:
+        return int(max(decoding.beam or self.config.search.beam, decoding.count))
+
+    def _candidate(self, attempt: Attempt, source: list[int], hypothesis: Hypothesis) -> _Candidate:
+        return _Candidate(attempt, source, hypothesis, attempt.restore(self.text(hypothesis.tokens)))
+
+    def _with_alternatives(self, best: _Candidate, hypotheses: list[Hypothesis], count: int) -> list[_Candidate]:
+        """`best`, and the likeliest others that differ from it. Those that hold every item are taken first."""
+        lower = [each for each in hypotheses if ranks_below(each, best.hypothesis)]
+        others = [self._candidate(best.attempt, best.source, each) for each in lower]
+        distinct: dict[str, _Candidate] = {}
+        for candidate in [best, *sorted(others, key=lambda other: other.restored.faults)]:
+            distinct.setdefault(without_doubled_punctuation(candidate.restored.text), candidate)
+        return sorted(list(distinct.values())[:count], key=lambda candidate: -candidate.hypothesis.score)
+
+    def _joined(self, line: Line, candidates: list[list[_Candidate]], rank: int) -> Translation:
+        """The line made of each sentence's candidate of this rank, or of its last if it has too few."""
+        texts = []
+        chosen = []
+        for segment, own in zip(line.segments, candidates, strict=True):
+            if own:
+                chosen.append(own[min(rank, len(own) - 1)])
+            texts.append(chosen[-1].restored.text if own else segment.with_items)
+        sentence_gap = "" if language_of(self.description.pair[1]) in _WRITTEN_WITHOUT_SPACES else " "
+        return Translation(
+            text=line.joined(texts, sentence_gap),
+            log_probability=sum((each.hypothesis.log_probability for each in chosen), 0.0),
+            score=sum((each.hypothesis.score for each in chosen), 0.0),
+            unplaced=tuple(item for each in chosen for item in each.restored.unplaced),
+        )
+
+    def _warn_of_results(
+        self, number: int, candidates: list[list[_Candidate]], translations: list[Translation]
+    ) -> None:
+        if any(self._is_cut_short(own[0]) for own in candidates if own):
             log.warning("Line %d: the translation reached its length limit, and may be cut short.", number)
-        texts = [self.text(pieces).upper() if segment.shouted else self.text(pieces) for pieces in hypotheses]
-        return [*dict.fromkeys(texts), *texts * count][:count]
+        unplaced = list(dict.fromkeys(item for translation in translations for item in translation.unplaced))
+        if unplaced:
+            named = ", ".join(repr(item[:100]) for item in unplaced[:5]) + (" and more" if unplaced[5:] else "")
+            log.warning("Line %d: the model gave no place to %s. It is kept, but check where it stands.", number, named)
 
-    def _most_pieces(self, source: Sequence[int]) -> int:
-        return min(math.ceil(self.description.length_ratio * len(source)) + SPARE_PIECES, MAX_PIECES)
-
-
-def _loops(source: Sequence[int], translation: Sequence[int]) -> bool:
-    """Whether the translation repeats itself much more than its source does."""
-    return _repeats(translation) > 2 * _repeats(source) + len(source) // 4
-
-
-def _repeats(pieces: Sequence[int]) -> int:
-    bigrams = list(pairwise(pieces))
-    return len(bigrams) - len({(first, second) for first, second in bigrams if first != second})
+    def _is_cut_short(self, candidate: _Candidate) -> bool:
+        pieces = candidate.hypothesis.tokens
+        return len(pieces) == self.most_pieces(candidate.source) and not loops(candidate.source, pieces)
