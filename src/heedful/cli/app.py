@@ -11,6 +11,7 @@ from heedful.cli.evaluate import evaluate, rescore, score
 from heedful.cli.heads import heads
 from heedful.cli.options import with_groups
 from heedful.cli.reproduce import reproduce
+from heedful.cli.serve import serve
 from heedful.cli.train import pretrain, train
 from heedful.cli.translate import export, translate
 
@@ -41,6 +42,20 @@ def heedful(
 language = typer.Typer(no_args_is_help=True, help="Transformer-XL: a language model for any running text.")
 for command in (lm.train, lm.evaluate, lm.generate):
     language.command()(with_groups(command))
-for each in (train, translate, evaluate, score, rescore, corpus, attention, heads, align, reproduce, export, pretrain):
+for each in (
+    train,
+    translate,
+    serve,
+    evaluate,
+    score,
+    rescore,
+    corpus,
+    attention,
+    heads,
+    align,
+    reproduce,
+    export,
+    pretrain,
+):
     app.command()(with_groups(each))
 app.add_typer(language, name="lm")

@@ -46,7 +46,7 @@ function drawSnapshots(panel) {
   panel.find(".snapshots").hidden = !model?.snapshots.length;
   if (!model?.snapshots.length) return;
   const step = LIVE ? panel.state.step : panel.result.reading.step;
-  const moment = step === null ? "The final weights" : `After ${step.toLocaleString("en")} updates`;
+  const moment = step === null ? "The final weights" : `After ${step.toLocaleString("en")} update${step === 1 ? "" : "s"}`;
   const slider = panel.find(".player input");
   slider.max = model.snapshots.length;
   slider.value = stopsOf(model).indexOf(step);
