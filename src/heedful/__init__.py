@@ -7,7 +7,7 @@ from heedful.errors import HeedfulError
 
 if TYPE_CHECKING:
     from heedful import nn
-    from heedful.api import Attention, Model, PairScore, Translation, Vocabulary, clean, load, score, train
+    from heedful.api import Attention, Model, PairScore, Translation, Vocabulary, clean, compare, load, score, train
 
 __all__ = [
     "Attention",
@@ -17,6 +17,7 @@ __all__ = [
     "Translation",
     "Vocabulary",
     "clean",
+    "compare",
     "load",
     "nn",
     "score",

@@ -1,5 +1,6 @@
 """The public Python API. `docs/translating.md` describes it."""
 
+from heedful.api.comparison import compare
 from heedful.api.corpus import clean
 from heedful.api.model import Attention, Model, load
 from heedful.api.scoring import score
@@ -15,6 +16,7 @@ __all__ = [
     "Translation",
     "Vocabulary",
     "clean",
+    "compare",
     "load",
     "pretrain",
     "score",

@@ -6,6 +6,7 @@ import typer
 
 from heedful.cli import lm
 from heedful.cli.attention import align, attention
+from heedful.cli.compare import compare
 from heedful.cli.corpus import corpus
 from heedful.cli.evaluate import evaluate, rescore, score
 from heedful.cli.heads import heads
@@ -49,6 +50,7 @@ for each in (
     evaluate,
     score,
     rescore,
+    compare,
     corpus,
     attention,
     heads,

@@ -25,6 +25,9 @@ Out = Annotated[str, Option("--out", metavar="RUN", help="The run folder. The sa
 Preset = Annotated[str, Option("--preset", metavar="NAME", help=f"One of {', '.join(PRESETS)}.")]
 Extend = Annotated[bool, Option("--extend", help="Train a finished run for --steps or --minutes more.")]
 TensorBoard = Annotated[bool, Option("--tensorboard", help="Also log to RUN/tensorboard, for TensorBoard to show.")]
+Threads = Annotated[int | None, Option(help="CPU threads.", show_default="all cores")]
+Device = Annotated[str, Option(help="auto, cpu, cuda, cuda:N or mps.")]
+Precision = Annotated[str, Option(help="auto, fp32 or bf16.")]
 AnyModel = Annotated[
     str,
     Option("--model", metavar="RUN", help="A run folder, RUN:best, RUN:STEP, 'bundled', or hf:NAME (Hugging Face)."),
@@ -36,10 +39,7 @@ Parts = Annotated[
 
 
 def _runtime(
-    threads: Annotated[int | None, Option(help="CPU threads.", show_default="all cores")] = None,
-    device: Annotated[str, Option(help="auto, cpu, cuda, cuda:N or mps.")] = "auto",
-    precision: Annotated[str, Option(help="auto, fp32 or bf16.")] = "auto",
-    parts: Parts = None,
+    threads: Threads = None, device: Device = "auto", precision: Precision = "auto", parts: Parts = None
 ) -> Runtime:
     return Runtime(threads, device, precision, import_parts(parts))
 

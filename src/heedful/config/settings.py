@@ -243,6 +243,14 @@ def override(base: Changes, changes: Changes) -> Config:
     return config
 
 
+def settings_in_effect(config: Config) -> dict[str, Any]:
+    """The settings, without those that this architecture, optimiser or schedule ignores."""
+    settings = config.settings()
+    ignored = {key for key, architectures in _ARCHITECTURES_OF.items() if config.model.arch not in architectures}
+    ignored |= {key for key, (switch, needed) in _NEEDS.items() if settings[switch] != needed}
+    return {key: value for key, value in settings.items() if key not in ignored}
+
+
 def with_room_for_patience(config: Config, changes: Changes) -> Config:
     """Patience is counted in validations, and a preset has too few for it. Add some, unless their number was given."""
     recipe = config.train

@@ -33,6 +33,10 @@ class Estimate(NamedTuple):
         low, high = np.percentile(np.asarray(resampled), [2.5, 97.5]).tolist()
         return Estimate(value, low, high)
 
+    def within(self, lowest: float, highest: float) -> "Estimate":
+        """With the interval cut to what is possible. A few seeds that lie far apart can stretch it beyond that."""
+        return Estimate(self.value, max(self.low, lowest), min(self.high, highest))
+
 
 @dataclass(frozen=True, eq=False)
 class Bootstrap:
@@ -107,9 +111,8 @@ class SentenceCounts:
     def bootstrap(self, resamples: int = RESAMPLES) -> Bootstrap:
         """The draws depend only on the number of sentences, so every system gets the same ones."""
         sentences = len(self.counts)
-        generator = np.random.RandomState(
-            0
-        )  # NumPy promises never to change this stream, and stored results need that.
+        # NumPy promises never to change this stream, and stored results need that.
+        generator = np.random.RandomState(0)
         scores = []
         for _ in range(resamples):
             times_drawn = np.bincount(generator.randint(sentences, size=sentences), minlength=sentences)

@@ -1,0 +1,191 @@
+"""Comparing runs from Python, which is also what `heedful compare` calls."""
+
+import json
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from html import escape
+from pathlib import Path
+from typing import Any
+
+from heedful.config import Runtime
+from heedful.data.in_memory import CorpusLike
+from heedful.errors import HeedfulError, check_type, log
+from heedful.inference.comparison.entrants import Entrant, check_same_languages
+from heedful.inference.comparison.scoring import ScoredRuns, Variant, score_runs
+from heedful.inference.decoding import Decoding
+from heedful.inference.metrics import Scorer
+from heedful.inference.translator import Translator
+from heedful.models.parts import Parts, check_parts
+from heedful.runs.folder import Run
+from heedful.runs.safe_writes import write_whole, writing
+
+
+class Comparison(dict[str, Any]):
+    """What `compare` returns: the dictionary that `--json` prints.
+
+    Printing it gives the table, and in a notebook it shows itself as the page. `docs/experiment.md` lists its entries.
+    """
+
+    def __init__(self, scored: ScoredRuns) -> None:
+        super().__init__(_summary(scored))
+        self._scored = scored
+
+    def save(self, folder: str | Path) -> Path:
+        """Write comparison.html and comparison.json into a folder, and return the page's path."""
+        folder = _made(folder)
+        page = folder / "comparison.html"
+        write_whole(page, self._html().encode(errors="replace"))  # A folder's name may hold bytes that are not text.
+        write_whole(folder / "comparison.json", json.dumps(self, indent=1).encode() + b"\n")
+        return page
+
+    def __str__(self) -> str:
+        from heedful.views.reports.comparison_table import table_text
+
+        return table_text(self._scored)
+
+    def _repr_html_(self) -> str:
+        # In a frame of its own, the page's style cannot change the notebook's.
+        return (
+            f'<iframe sandbox srcdoc="{escape(self._html())}" style="width: 100%; height: 44rem; border: 0"></iframe>'
+        )
+
+    def _html(self) -> str:
+        from heedful.views.reports.comparison_page import comparison_html
+
+        return comparison_html(self._scored)
+
+
+def compare(
+    runs: Iterable[str | Path],
+    on: CorpusLike,
+    *,
+    out: str | Path | None = None,
+    beam: int | None = None,
+    pair: str | None = None,
+    encoding: str | None = None,
+    threads: int | None = None,
+    device: str = "auto",
+    precision: str = "auto",
+    parts: Parts | Sequence[Parts] | None = None,
+) -> Comparison:
+    """Translate one test set with several runs, and test each against the first.
+
+    Runs that differ only by their seed are also pooled, so that a gap can be told from the luck of training.
+
+    Args:
+        runs: Two or more of what `load` takes: a run folder, "RUN:best", "RUN:STEP" or "bundled".
+        on: The test set: a corpus's name, a prefix, a file, or (source, target) pairs.
+        out: A folder for comparison.html and comparison.json.
+        beam: The beam width for all the runs. By default each has its own.
+        pair: The corpus's languages, such as "en-de". By default they are the first run's.
+        encoding: How the corpus is encoded, if not in UTF-8.
+        threads, device, precision: As for `load`.
+        parts: The classes that some of the runs were trained with; each run takes those that it needs. Where runs
+            have different classes in one place, give a list of such dictionaries.
+
+    Returns:
+        A dictionary. Its `runs` has an entry for each run in the order given, with `name`, `bleu`, `chrf` and, after
+        the first, `p_value`. Its `variants` has the same for the pooled seeds.
+
+    Raises:
+        HeedfulError: If a run or the corpus cannot be read, or the runs translate different languages.
+
+    Example:
+        >>> result = heedful.compare(["runs/base", "runs/one-head:best"], on="multi30k", out="runs/comparison")
+        >>> print(result)
+        >>> result["runs"][1]["p_value"]
+    """
+    names = _run_names(runs)
+    Decoding(beam)  # Refuses a beam that is out of range.
+    # Whatever can be wrong is found before the first translation, which is the slow part.
+    entrants = []
+    for name in names:
+        runtime = Runtime(threads, device, precision, _parts_for(name, parts))
+        entrants.append(Entrant.of(name, Translator.load(name, runtime)))
+    check_same_languages(entrants)
+    whole = entrants[0].translator.read(on, pair, encoding)
+    corpus = whole.without_empty_sides()
+    if not corpus:
+        raise HeedfulError(f"{whole.name} has no pair with text on both sides. Give a test set with --on.")
+    if len(corpus) < len(whole):
+        log.warning("Left out %d of %d pairs, for an empty side.", len(whole) - len(corpus), len(whole))
+    if len({entrant.translator.description.tokenised for entrant in entrants}) > 1:
+        log.warning("Only some of these runs were trained on tokenised text, so no one test set is fair to all.")
+    scorer = Scorer(corpus.targets, corpus.pair[1], corpus.tokenised)
+    if out is not None:
+        _made(out)
+    comparison = Comparison(score_runs(entrants, corpus, scorer, beam))
+    if out is not None:
+        log.info("Wrote %s.", comparison.save(out))
+    return comparison
+
+
+def _run_names(runs: Iterable[str | Path]) -> list[str | Path]:
+    check_type("runs", runs, Iterable | os.PathLike, 'a list of run folders, such as ["runs/a", "runs/b"]')
+    names = [runs] if isinstance(runs, str | Path) else list(runs)
+    if len(names) < 2:
+        raise HeedfulError("compare needs at least two runs. To score one alone, use `heedful evaluate`.")
+    for name in names:
+        if str(name).startswith("hf:"):
+            raise HeedfulError(
+                f"{name} is not a Heedful run, so it has no settings or curves to compare. "
+                "To test its translations against a run's, use `heedful score --against`."
+            )
+    return names
+
+
+def _parts_for(name: str | Path, given: Parts | Sequence[Parts] | None) -> Parts:
+    """Of all the classes given, those that this run recorded. Loading it then names any that is missing."""
+    recorded = Run.named(name).description().parts
+    chosen = {}
+    for parts in given if isinstance(given, list | tuple) else [given]:
+        check_parts(parts)
+        if isinstance(parts, Mapping):
+            chosen |= {place: part for place, part in parts.items() if recorded.get(place) == part.__name__}
+    return chosen
+
+
+def _made(folder: str | Path) -> Path:
+    check_type("out", folder, str | os.PathLike, "a folder's name")
+    path = Path(folder).expanduser()
+    with writing(path):
+        path.mkdir(parents=True, exist_ok=True)
+    return path
+
+
+def _summary(scored: ScoredRuns) -> dict[str, Any]:
+    singles = [Variant([run]) for run in scored.runs]
+    runs = [_entry(single, singles[0]) | {"seed": single.runs[0].seed} for single in singles]
+    variants = []
+    for variant in scored.variants:
+        members = [scored.runs.index(run) for run in variant.runs]
+        variants.append(_entry(variant, scored.variants[0]) | {"runs": members, "bleu_spread": variant.bleu_spread})
+    corpus = scored.corpus
+    return {
+        "corpus": corpus.name,
+        "pairs": len(corpus),
+        "signature": scored.signature,
+        "runs": runs,
+        "variants": variants,
+    }
+
+
+def _entry(variant: Variant, baseline: Variant) -> dict[str, Any]:
+    entry = {
+        "name": variant.name,
+        "bleu": variant.bleu.value,
+        "bleu_interval": list(variant.bleu.estimate().within(0, 100)[1:]),
+        "chrf": variant.chrf.value,
+        "chrf_interval": list(variant.chrf.estimate().within(0, 100)[1:]),
+        "parameters": variant.parameters,
+        "seconds": variant.seconds,
+        "steps": variant.steps,
+        "settings": variant.settings,
+    }
+    if variant is not baseline:
+        gap = (variant.bleu - baseline.bleu).estimate()
+        entry["bleu_gap"] = gap.value
+        entry["bleu_gap_interval"] = [gap.low, gap.high]
+        entry["p_value"] = variant.bleu.p_value(baseline.bleu)
+        entry["chrf_p_value"] = variant.chrf.p_value(baseline.chrf)
+    return entry

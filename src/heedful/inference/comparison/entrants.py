@@ -1,0 +1,116 @@
+"""The runs that are compared: what each is, how long it trained, and the settings in which it differs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from heedful.config.settings import settings_in_effect
+from heedful.data.languages import language_of
+from heedful.errors import HeedfulError
+from heedful.inference.translator import Translator
+from heedful.models.parts import PLACES
+from heedful.runs.folder import Description, Run
+
+SEED = "train.seed"
+_INPUTS = ("corpus", "dev", "init")
+
+Settings = dict[str, str]
+
+
+@dataclass(frozen=True)
+class Entrant:
+    """A loaded translator, and its training log up to the step at which its weights were kept."""
+
+    name: str
+    translator: Translator
+    weights: str  # Which of the run's weights these are: "last", "best", or a step.
+    log: list[dict[str, float]]  # Empty for a model that was shipped without it.
+    steps: int | None
+    seconds: float | None
+
+    @staticmethod
+    def of(name: str | Path, translator: Translator) -> "Entrant":
+        run = Run.named(name)
+        log = run.metrics()
+        weights, steps = _kept_weights(run)
+        if not log:
+            return Entrant(str(name), translator, weights, [], steps, None)
+        steps = steps or int(log[-1]["step"])
+        seconds = np.interp(steps, [0, *(line["step"] for line in log)], [0, *(line["seconds"] for line in log)])
+        log = [line for line in log if line["step"] <= steps]
+        return Entrant(str(name), translator, weights, log, steps, float(seconds))
+
+
+def check_same_languages(entrants: Sequence[Entrant]) -> None:
+    first, *others = entrants
+    pair = first.translator.description.pair
+    for other in others:
+        other_pair = other.translator.description.pair
+        if list(map(language_of, other_pair)) != list(map(language_of, pair)):
+            raise HeedfulError(
+                f"{first.name} translates {'-'.join(pair)}, but {other.name} translates {'-'.join(other_pair)}. "
+                "Compare runs that share a direction."
+            )
+
+
+def differing_settings(entrants: Sequence[Entrant], beam: int | None) -> list[Settings]:
+    """For each run, the settings that not all the runs share. One that has no effect on a run is left out of it."""
+    settings = [_settings(entrant, beam) for entrant in entrants]
+    descriptions = [entrant.translator.description for entrant in entrants]
+    for role in _INPUTS:
+        for each, label in zip(settings, _input_labels(descriptions, role), strict=True):
+            each[role] = label
+    keys = {key for each in settings for key in each}
+    differing = {key for key in keys if len({each.get(key) for each in settings}) > 1}
+    return [{key: value for key, value in each.items() if key in differing} for each in settings]
+
+
+def _kept_weights(run: Run) -> tuple[str, int | None]:
+    """Words for the weights that a name stands for, and their step if the run has noted it."""
+    if run.kept == "best":
+        best = run.best()
+        return "best", best.step if best else None
+    if run.kept is not None:
+        return f"step {run.kept}", int(run.kept)
+    if not run.finished:
+        step = run.checkpoint().progress.step
+        return f"unfinished at step {step}", step
+    ending = run.ending()
+    return "last", ending.step if ending else None
+
+
+def _settings(entrant: Entrant, beam: int | None) -> Settings:
+    description = entrant.translator.description
+    settings = settings_in_effect(description.config)
+    del settings["train.snapshots"]  # It changes what is kept, and not what is learned.
+    del settings["train.steps" if description.config.train.minutes else "train.minutes"]
+    if beam is not None:
+        settings["search.beam"] = beam
+    settings |= {place: description.parts.get(place, "stock") for place in PLACES}
+    extensions = (_one_line(extension.settings) for extension in description.extensions)
+    settings["extended"] = "; ".join(f"({each})" for each in extensions) or "no"
+    settings["weights"] = entrant.weights
+    return {key: _text(value) for key, value in settings.items()}
+
+
+def _input_labels(descriptions: Sequence[Description], role: str) -> list[str]:
+    """Labels that are equal just where the content is: a file may have been renamed, or changed under its name."""
+    digests = [description.inputs.get(f"{role}_digest", "") for description in descriptions]
+    names: dict[str, str] = {}
+    for digest, description in zip(digests, descriptions, strict=True):
+        names.setdefault(digest, description.inputs.get(role, "none"))
+    ambiguous = len(set(names.values())) < len(names)
+    return [f"{names[digest]} #{digest[:6]}" if ambiguous and digest else names[digest] for digest in digests]
+
+
+def _one_line(settings: dict[str, object]) -> str:
+    return ", ".join(f"{key}={_text(value)}" for key, value in sorted(settings.items()))
+
+
+def _text(value: object) -> str:
+    """As it would be typed after `--set`."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)

@@ -1,0 +1,145 @@
+"""A comparison as one page: the table, learning curves, BLEU by length, and the sentences that differ most."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from heedful.inference.comparison.breakdown import Disagreement, length_ranges
+from heedful.inference.comparison.scoring import ScoredRun, ScoredRuns, Variant
+from heedful.views.charts import Chart, Points, picture
+from heedful.views.reports import embedded_png, render
+from heedful.views.reports.comparison_table import cautions, conclusions, rows
+
+_MOST_POINTS = 120  # In a curve. More are averaged, which also calms the noise of single batches.
+_WORD = re.compile(r"(\w+)")
+
+
+@dataclass(frozen=True)
+class _Curve:
+    key: str  # In metrics.jsonl.
+    label: str
+    by_time: bool
+    caption: str
+
+
+_CURVES = (
+    _Curve("dev_bleu", "validation BLEU, greedy", False, "Validation BLEU by update. Higher is better."),
+    _Curve("dev_bleu", "validation BLEU, greedy", True, "The same by training time, on the machine that each run had."),
+    _Curve("nll", "training NLL", False, "The NLL of the training batches, with dropout on. Lower is better."),
+    _Curve(
+        "dev_nll", "validation NLL", False, "Validation NLL. If it rises while training NLL falls, the run overfits."
+    ),
+)
+
+
+def comparison_html(scored: ScoredRuns) -> str:
+    """A page that needs no other file, no script and no network."""
+    contenders = _by_label(scored.contenders)
+    baseline, *rivals = (variant.runs[0] for variant in scored.contenders)
+    entrants = [run.entrant for run in scored.runs]
+    values = {
+        "scored": scored,
+        "rows": list(rows(scored)),
+        "conclusions": conclusions(scored),
+        "cautions": cautions(scored),
+        "curves": _learning_curves(contenders),
+        "has_repeats": any(len(variant.runs) > 1 for variant in scored.contenders),
+        "without_log": [entrant.name for entrant in entrants if not entrant.log],
+        "vocabularies_differ": len({entrant.translator.vocabulary.serialised for entrant in entrants}) > 1,
+        "dev_sets_differ": "dev" in baseline.settings,
+        "by_length": _by_length(scored, contenders),
+        "disagreements": [_disagreement(scored, baseline, rival) for rival in rivals],
+    }
+    return render("comparison.html", values)
+
+
+def _by_label(variants: Sequence[Variant]) -> dict[str, Variant]:
+    """A run that is named twice still needs two lines in a chart."""
+    labelled: dict[str, Variant] = {}
+    for number, variant in enumerate(variants, 1):
+        labelled[f"{variant.name} #{number}" if variant.name in labelled else variant.name] = variant
+    return labelled
+
+
+def _learning_curves(variants: Mapping[str, Variant]) -> list[dict[str, str]]:
+    figures = []
+    for curve in _CURVES:
+        by_seed = {label: [_points(run, curve) for run in variant.runs] for label, variant in variants.items()}
+        lines = {label: seeds[0] for label, seeds in by_seed.items()}
+        if any(lines.values()):
+            repeats = {label: seeds[1:] for label, seeds in by_seed.items()}
+            axis = "minutes" if curve.by_time else "updates"
+            chart = Chart(axis, curve.label, lines, from_zero=False, repeats=repeats)
+            figures.append({"image": embedded_png(picture([chart])), "caption": curve.caption})
+    return figures
+
+
+def _points(run: ScoredRun, curve: _Curve) -> Points:
+    lines = [line for line in run.entrant.log if curve.key in line]
+    points = [(line["seconds"] / 60 if curve.by_time else line["step"], line[curve.key]) for line in lines]
+    stride = math.ceil(len(points) / _MOST_POINTS) or 1
+    return dict(np.mean(points[at : at + stride], axis=0).tolist() for at in range(0, len(points), stride))
+
+
+def _by_length(scored: ScoredRuns, variants: Mapping[str, Variant]) -> dict[str, Any]:
+    unit, ranges = length_ranges(scored.corpus.sources)
+    names = [
+        f"{each.shortest}" if each.shortest == each.longest else f"{each.shortest}–{each.longest}" for each in ranges
+    ]
+    scores = {label: [each.bleu(variant).within(0, 100) for each in ranges] for label, variant in variants.items()}
+    chart = Chart(
+        f"{unit} in the source",
+        "test BLEU",
+        {label: {at: score.value for at, score in enumerate(row)} for label, row in scores.items()},
+        intervals={
+            label: {at: (score.low, score.high) for at, score in enumerate(row)} for label, row in scores.items()
+        },
+        ticks=dict(enumerate(names)),
+    )
+    return {
+        "image": embedded_png(picture([chart])),
+        "unit": unit,
+        "names": names,
+        "counts": [len(each.rows) for each in ranges],
+        "scores": scores,
+    }
+
+
+def _disagreement(scored: ScoredRuns, baseline: ScoredRun, rival: ScoredRun) -> dict[str, Any]:
+    corpus = scored.corpus
+    found = Disagreement.of(baseline, rival, corpus.sources)
+
+    def example(row: int) -> dict[str, Any]:
+        reference = corpus.targets[row]
+        return {
+            "line": corpus.line_number(row),
+            "source": corpus.sources[row],
+            "reference": reference,
+            "translations": [
+                (baseline.name, found.baseline_scores[row], _marked(baseline.translations[row], reference)),
+                (rival.name, found.rival_scores[row], _marked(rival.translations[row], reference)),
+            ],
+        }
+
+    return {
+        "baseline": baseline.name,
+        "rival": rival.name,
+        "wins": found.wins,
+        "losses": found.losses,
+        "ties": len(corpus) - found.wins - found.losses,
+        "lists": [
+            (rival.name, [example(row) for row in found.widest_wins]),
+            (baseline.name, [example(row) for row in found.widest_losses]),
+        ],
+    }
+
+
+def _marked(translation: str, reference: str) -> list[tuple[str, bool]]:
+    """The translation in parts, each with whether it is a word that the reference lacks."""
+    known = set(_WORD.findall(reference.casefold()))
+    parts = enumerate(_WORD.split(translation))
+    return [(part, bool(at % 2) and part.casefold() not in known) for at, part in parts]

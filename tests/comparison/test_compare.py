@@ -1,0 +1,130 @@
+"""`heedful compare`, on tiny runs of a toy language."""
+
+import json
+import re
+import shutil
+
+import pytest
+
+import heedful
+from heedful import HeedfulError, nn
+from heedful.inference.comparison.breakdown import length_ranges
+
+PAIRS = [
+    ("one big red dog runs", "ein groß rot Hund rennt"),
+    ("one cat sees big dog", "ein Katze sieht groß Hund"),
+    ("red cat runs one big", "rot Katze rennt ein groß"),
+    ("dog sees one red cat", "Hund sieht ein rot Katze"),
+    ("big cat sees red dog", "groß Katze sieht rot Hund"),
+]
+
+
+class Plain(nn.ScaledDotProductAttention):
+    pass
+
+
+@pytest.fixture(scope="module")
+def train(tmp_path_factory, toy_corpus, tiny_settings):
+    folder = tmp_path_factory.mktemp("runs")
+
+    def trained(name, steps=25, **options):
+        settings = tiny_settings | {"train.batch_tokens": 200, "train.validations": 1}
+        if "arch" in options:
+            settings = {"model.d_model": 16, "model.d_hidden": 16, "vocab.size": 320, "train.validations": 1}
+        heedful.train(toy_corpus, folder / name, steps=steps, settings=settings, precision="fp32", **options)
+        return folder / name
+
+    return trained
+
+
+@pytest.fixture(scope="module")
+def brief(train):
+    return [train("brief-1", seed=1, snapshots=3), train("brief-2", seed=2, snapshots=3)]
+
+
+@pytest.fixture(scope="module")
+def result(toy_run, brief, toy_corpus):
+    return heedful.compare([toy_run, *brief], on=toy_corpus, beam=1, precision="fp32")
+
+
+def test_runs_come_in_the_order_given_with_the_scores_of_evaluate(result, toy_run, brief, toy_corpus):
+    assert [run["name"] for run in result["runs"]] == [str(toy_run), *map(str, brief)]
+    assert ["p_value" in run for run in result["runs"]] == [False, True, True]
+    alone = heedful.load(brief[0], precision="fp32").evaluate(toy_corpus, beam=1)
+    run = result["runs"][1]
+    assert (run["bleu"], run["chrf"]) == pytest.approx((alone["bleu"], alone["chrf"]))
+    assert run["bleu_interval"][0] < run["bleu"] < run["bleu_interval"][1]
+    assert run["bleu_gap"] < 0
+    assert run["p_value"] < 0.01
+
+
+def test_runs_that_differ_only_by_seed_are_pooled(result):
+    _, first, second = (run["bleu"] for run in result["runs"])
+    single, pooled = result["variants"]
+    assert (single["runs"], pooled["runs"]) == ([0], [1, 2])
+    assert pooled["bleu"] == pytest.approx((first + second) / 2)
+    assert pooled["bleu_spread"] == pytest.approx(abs(first - second) / 2**0.5)
+    assert pooled["settings"]["train.steps"] == "25"
+    assert not {"train.seed", "model.d_model"} & pooled["settings"].keys()
+    assert "(2 seeds)" in str(result)
+
+
+def test_a_run_is_no_better_than_itself_and_is_not_a_second_seed(toy_run):
+    twice = heedful.compare([toy_run, toy_run], on=PAIRS)
+    assert twice["runs"][1]["p_value"] == 1
+    assert len(twice["variants"]) == 2
+    assert "cannot be told from" in str(twice)
+
+
+def test_kept_weights_are_scored_with_their_own_step_and_time(brief):
+    step = min(int(path.stem) for path in (brief[0] / "snapshots").iterdir())
+    last, early = heedful.compare([brief[0], f"{brief[0]}:{step}"], on=PAIRS, beam=1)["runs"]
+    assert (last["steps"], early["steps"]) == (25, step)
+    assert early["seconds"] < last["seconds"]
+    assert early["settings"] == {"weights": f"step {step}"}
+
+
+def test_other_architectures_and_replaced_parts_show_only_the_settings_that_they_have(train, toy_run):
+    parts = {"self_attention": Plain}
+    runs = [toy_run, train("lstm", steps=2, arch="lstm"), train("part", steps=2, parts=parts)]
+    stock, lstm, part = (run["settings"] for run in heedful.compare(runs, on=PAIRS, beam=1, parts=parts)["runs"])
+    assert ("model.heads" in stock, "model.heads" in lstm, lstm["model.arch"]) == (True, False, "lstm")
+    assert (stock["self_attention"], part["self_attention"]) == ("stock", "Plain")
+    with pytest.raises(HeedfulError, match="Plain"):
+        heedful.compare(runs, on=PAIRS)
+
+
+def test_the_page_needs_no_other_file_and_shows_users_text_as_text(toy_run, brief, tmp_path):
+    named = shutil.copytree(toy_run, tmp_path / "_<i>$x_$")
+    pairs = [(source, f"{target} </script><i>") for source, target in PAIRS]
+    result = heedful.compare([named, *brief, "bundled"], on=pairs, out=tmp_path / "out", beam=1)
+    page = (tmp_path / "out/comparison.html").read_text("utf-8")
+    assert "<i>" not in page
+    assert "_&lt;i&gt;$x_$" in page
+    assert "&lt;/script&gt;" in page
+    assert re.findall(r'src="([^,]*)', page) == ["data:image/png;base64"] * 5
+    assert "There is no training log for bundled" in page
+    assert json.loads((tmp_path / "out/comparison.json").read_bytes(), parse_constant=pytest.fail) == result
+
+
+def test_every_sentence_is_in_one_range_of_length():
+    sources = [" ".join(["word"] * (1 + row % 13)) for row in range(200)]
+    unit, ranges = length_ranges(sources)
+    assert (unit, len(ranges)) == ("words", 5)
+    assert sorted(row for each in ranges for row in each.rows) == list(range(200))
+    assert all(each.shortest <= len(sources[row].split()) <= each.longest for each in ranges for row in each.rows)
+    assert length_ranges(["これは空白のない言語で書かれた長い文です。"])[0] == "characters"
+
+
+@pytest.mark.parametrize(
+    ("others", "message"), [([], "at least two"), (["nowhere"], "not a run"), (["hf:t5-small"], "score --against")]
+)
+def test_a_mistake_is_refused_before_anything_is_written(toy_run, tmp_path, others, message):
+    with pytest.raises(HeedfulError, match=message):
+        heedful.compare([toy_run, *others], on=PAIRS, out=tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+def test_runs_of_opposite_directions_are_refused(train, toy_run):
+    with pytest.raises(HeedfulError, match="translates de-en"):
+        heedful.compare([toy_run, train("back", steps=1, pair="de-en")], on=PAIRS)
