@@ -1,7 +1,7 @@
 import pytest
 
 from heedful import HeedfulError
-from heedful.config import Config, override, read_settings
+from heedful.config import Config, asked_changes, override, read_settings
 from heedful.config.presets import PRESETS, preset_settings
 
 
@@ -43,6 +43,12 @@ def test_dropout_that_is_asked_for_starts_at_once_unless_a_ramp_is_asked_for_too
     assert override(quick, {"model.dropout": 0.3}).train.ramp(0) == 1
     assert override(quick, {"train.r_drop": 2}).train.ramp(0) == 1
     assert override(quick, {"model.dropout": 0.3, "train.ramp_epochs": 4}).train.ramp(1.5) == 0.5
+
+
+def test_release_1s_keys_and_spellings_of_numbers_still_work():
+    changes = {"train.agreement": ".5", "train.pass_tokens": "1_000", "train.adam_rate": " 1e-3"}
+    recipe = override(preset_settings("quick"), asked_changes(None, changes, None, None, None)).train
+    assert (recipe.r_drop, recipe.micro_batch_tokens, recipe.learning_rate, recipe.ramp(0)) == (0.5, 1_000, 1e-3, 1)
 
 
 def test_a_budget_in_steps_replaces_the_presets_minutes():

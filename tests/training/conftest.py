@@ -1,7 +1,12 @@
+import signal
+from contextlib import contextmanager
+
 import pytest
 import safetensors.torch
 
 import heedful
+from heedful.training.loop import Trainer
+from heedful.training.translation import Translation
 
 
 @pytest.fixture
@@ -35,6 +40,43 @@ def arguments(toy_corpus, recipe, tmp_path):
         return ["train", str(toy_corpus), f"--out={tmp_path / name}", f"--steps={steps}", "--precision=fp32", *changes]
 
     return words
+
+
+@pytest.fixture
+def scripted(monkeypatch):
+    """Make the validations give these pairs of BLEU and NLL in turn. The result fills with the weights that each saw."""
+
+    def script(scores):
+        seen = []
+
+        def validate(task, tokens):
+            bleu, nll = scores[len(seen)]
+            seen.append({name: tensor.cpu().clone() for name, tensor in task.model.state_dict().items()})
+            return {"dev_bleu": bleu, "dev_nll": nll}
+
+        monkeypatch.setattr(Translation, "validate", validate)
+        return seen
+
+    return script
+
+
+@pytest.fixture
+def signal_at(monkeypatch):
+    """Send this process a signal during one step. Training sees it at the start of the next, which it still makes."""
+    learn = Trainer.learn
+
+    @contextmanager
+    def sending(step, kind):
+        def signalling(trainer, update):
+            learn(trainer, update)
+            if trainer.progress.step == step:
+                signal.raise_signal(kind)
+
+        with monkeypatch.context() as patch:
+            patch.setattr(Trainer, "learn", signalling)
+            yield
+
+    return sending
 
 
 @pytest.fixture(autouse=True)

@@ -9,14 +9,23 @@ _FILE = read_settings(Path(__file__).with_suffix(".toml"))
 
 
 def _table(name: str) -> dict[str, object]:
-    own = {key.removeprefix(f"{name}."): value for key, value in _FILE.items() if key.startswith(f"{name}.")}
-    return merged(_table(own.pop("like")), own) if "like" in own else own
+    """One table's settings, laid over those of the table that it is `like`."""
+    prefix = f"{name}."
+    own = {key.removeprefix(prefix): value for key, value in _FILE.items() if key.startswith(prefix)}
+    if "like" not in own:
+        return own
+    parent = _table(own.pop("like"))
+    return merged(parent, own)
 
 
 PRESETS = {name: _table(name) for name in ("quick", "best", "paper-small", "paper")}
-FINE_TUNING, PRETRAINING, LANGUAGE_MODEL = map(_table, ("fine-tuning", "pretraining", "language-model"))
+FINE_TUNING = _table("fine-tuning")
+PRETRAINING = _table("pretraining")
+LANGUAGE_MODEL = _table("language-model")
 
 
 def preset_settings(name: str, arch: str = "transformer") -> dict[str, object]:
-    name, arch = one_of("--preset", name, PRESETS), one_of("--arch", arch, TRANSLATORS)
+    """Where a preset departs from the defaults, with the shape that it gives this architecture."""
+    name = one_of("--preset", name, PRESETS)
+    arch = one_of("--arch", arch, TRANSLATORS)
     return PRESETS[name] | _table(arch) | _table(f"{arch}-{name}")

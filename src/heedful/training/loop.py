@@ -101,6 +101,7 @@ class Trainer:
         self.task.eval()
 
     def _clock(self) -> float:
+        """Seconds of training so far, by the leader's clock, so that all ranks decide alike."""
         return self.workers.from_leader(time.monotonic() - self.began)
 
     def _used(self) -> float:
@@ -113,17 +114,22 @@ class Trainer:
         return min(1.0, (progress.seconds - self.first_second) / seconds_to_train)
 
     def learn(self, update: Update[Any]) -> None:
-        recipe, progress = self.config.train, self.progress
+        """One update: the gradient of its micro-batches, and a step of the optimiser along it."""
+        progress = self.progress
         self.task.ramp_noise(update.epochs)
-        gradients, loss, nll = self.workers.backward(update, seed=(recipe.seed, progress.step))
-        used_before, (progress.epoch, progress.batch) = self._used(), update.following
+        gradients, loss, nll = self.workers.backward(update, seed=(self.config.train.seed, progress.step))
+        used_before = self._used()
+        progress.epoch, progress.batch = update.following
         progress.seconds = self._clock()
         if not math.isfinite(loss):
             self._skip()
             return
-        progress.step, progress.tokens, self.failures = progress.step + 1, progress.tokens + update.tokens, 0
-        factor = self._rate_factor((used_before + self._used()) / 2)
-        self.workers.in_shares(partial(self.optimiser.step, gradients, progress.step - self.first_step, factor))
+        self.failures = 0
+        progress.step += 1
+        progress.tokens += update.tokens
+        factor = self._rate_factor((used_before + self._used()) / 2)  # At the middle of this update.
+        optimiser_step = progress.step - self.first_step  # An extension begins with a fresh optimiser.
+        self.workers.in_shares(partial(self.optimiser.step, gradients, optimiser_step, factor))
         self.unlogged.append((loss, nll, update.tokens))
 
     def _rate_factor(self, used: float) -> float:
