@@ -142,7 +142,7 @@ def test_a_corpus_whose_name_is_not_utf8_does_not_spoil_its_run(finished):
 
 
 def test_a_run_of_format_1_says_that_it_kept_no_best(finished):
-    with pytest.raises(HeedfulError, match="kept no weights named 'best'. Name the run alone"):
+    with pytest.raises(HeedfulError, match=r"kept no weights named 'best'\. Name the run alone"):
         heedful.load(f"{finished}:best")
 
 

@@ -44,7 +44,7 @@ def arguments(toy_corpus, recipe, tmp_path):
 
 @pytest.fixture
 def scripted(monkeypatch):
-    """Make the validations give these pairs of BLEU and NLL in turn. The result fills with the weights that each saw."""
+    """Make the validations give these pairs of BLEU and NLL in turn. The result fills with the weights they saw."""
 
     def script(scores):
         seen = []

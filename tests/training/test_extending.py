@@ -40,7 +40,7 @@ def test_a_stopped_extension_keeps_the_finished_model_and_resumes_to_the_same_we
         train(steps=6, extend=True)
     torch.testing.assert_close(train(steps=4), finished, rtol=0, atol=0)
     assert "--extend --steps 6 resumes that" in caplog.text
-    with pytest.raises(HeedfulError, match="middle of another extension.*--extend --steps 6"):
+    with pytest.raises(HeedfulError, match=r"middle of another extension.*--extend --steps 6"):
         train(steps=9, extend=True)
     resumed = train(steps=6, extend=True)
     train("whole", steps=4)

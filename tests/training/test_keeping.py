@@ -90,7 +90,7 @@ def test_each_snapshot_holds_its_own_step_though_the_run_was_stopped(train, scri
     assert Run(tmp_path / "run").snapshots() == [1, 2, 7, 16]
     for step in (1, 7, 16):
         assert_same(weights_of(f"{tmp_path}/run:{step}"), seen[step - 1])
-    with pytest.raises(HeedfulError, match="no weights named '3'. Choose from: best, 1, 2, 7, 16"):
+    with pytest.raises(HeedfulError, match=r"no weights named '3'\. Choose from: best, 1, 2, 7, 16"):
         heedful.load(f"{tmp_path}/run:3")
 
 

@@ -82,7 +82,9 @@ from heedful.backend import Backend
 from heedful.training.workers import start_workers
 
 with start_workers(Backend(torch.device("cpu"), False)) as workers:
-    workers.adopt(torch.nn.Linear(2, 2), [])
+    task = torch.nn.Linear(2, 2)
+    task.has_parts = False
+    workers.adopt(task, [])
     before = [path.read_text() for path in Path("/proc/self/task").glob("*/comm")]
 after = [path.read_text() for path in Path("/proc/self/task").glob("*/comm")]
 print(*(any("gloo_runloop" in name for name in names) for names in (before, after)))

@@ -11,8 +11,7 @@ from torch import nn
 
 from heedful.api.model import Model
 from heedful.backend import Backend
-from heedful.config import Changes, Config, Runtime, asked_changes, override
-from heedful.config.presets import LANGUAGE_MODEL, PRETRAINING, preset_settings
+from heedful.config import Changes, Config, Runtime, asked_changes
 from heedful.data.corpus import Corpus
 from heedful.data.in_memory import Corpora
 from heedful.data.mixing import Weights
@@ -24,19 +23,11 @@ from heedful.runs.description import Description
 from heedful.runs.folder import BUNDLED, Run
 from heedful.runs.loaded import LoadedModel, with_parts_of
 from heedful.runs.safe_writes import write_whole
+from heedful.training.recipes import language_model_recipe, pretraining_recipe, translation_recipe
 from heedful.training.resuming import Request, stored_recipe
 
 if TYPE_CHECKING:
     from heedful.training.task import TaskData
-
-_FOR_TRANSLATORS = (
-    "model.arch",
-    "train.bpe_dropout",
-    "train.r_drop",
-    "train.copy_rate",
-    "train.casual_rate",
-    "train.best_by",
-)
 
 
 def train(
@@ -101,7 +92,7 @@ def train(
         HeedfulError: For a mistake in the arguments or the data, or if `out` holds something else.
         KeyboardInterrupt: After Ctrl-C, once the run is saved.
     """
-    from heedful.training.translation import ParallelText, resolve_config
+    from heedful.training.translation import ParallelText
 
     check_type("pair", pair, str | None, 'two languages, such as "en-de"')
     check_type("preset", preset, str, 'a preset\'s name, such as "quick"')
@@ -128,7 +119,7 @@ def train(
     else:
         start = None if init is None else LoadedModel.load(init, with_parts_of(init, replace(runtime, device="cpu")))
         init_inputs = {"init": BUNDLED} if init == BUNDLED else {}
-    recipe = recipe or resolve_config(preset, changes, start)
+    recipe = recipe or translation_recipe(preset, changes, start)
     if pair is None and start and start.description.kind == "translation":
         pair = "-".join(start.description.pair)
     if parts and recipe.model.arch != "transformer":
@@ -160,10 +151,9 @@ def pretrain(
     """Internal: `heedful pretrain`."""
     from heedful.training.pretraining import Pretraining
 
-    _refuse_translators_settings(changes, "model.decoder_layers", "pretraining")
     run = _run_for(out)
     request = Request(preset, changes, extend)
-    recipe = stored_recipe(run, request) or override(preset_settings(preset) | PRETRAINING, changes)
+    recipe = stored_recipe(run, request) or pretraining_recipe(preset, changes)
     if _run_job(Pretraining.read(files, encoding), recipe, request, run, runtime, tensorboard):
         _say_if_the_best_is_not_the_last(run)
 
@@ -181,14 +171,11 @@ def train_language_model(
     """Internal: `heedful lm train`."""
     from heedful.training.language import RunningText
 
-    _refuse_translators_settings(changes, "model.encoder_layers", "a language model")
     if runtime.parts:
         raise HeedfulError("--part replaces parts of the Transformer, and a language model is a Transformer-XL.")
     run = _run_for(out)
     request = Request("lm", changes, extend)
-    recipe = stored_recipe(run, request) or override(LANGUAGE_MODEL, changes)
-    if not recipe.model.decoder_layers:
-        raise HeedfulError("model.decoder_layers must be at least 1.")
+    recipe = stored_recipe(run, request) or language_model_recipe(changes)
     if _run_job(RunningText.read(file, dev, encoding), recipe, request, run, runtime, tensorboard):
         _say_if_the_best_is_not_the_last(run)
 
@@ -208,12 +195,6 @@ def _has_outlived_its_init(stored: Description, init: str | Path | None, extend:
     if init is None:
         return extend
     return init == BUNDLED and stored.inputs.get("init") == BUNDLED
-
-
-def _refuse_translators_settings(changes: Changes, absent_stack: str, job: str) -> None:
-    for key in changes:
-        if key in (*_FOR_TRANSLATORS, absent_stack) or key.startswith("search."):
-            raise HeedfulError(f"{key} has no effect on {job}. Leave it out.")
 
 
 def _run_job(

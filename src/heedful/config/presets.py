@@ -28,4 +28,7 @@ def preset_settings(name: str, arch: str = "transformer") -> dict[str, object]:
     """Where a preset departs from the defaults, with the shape that it gives this architecture."""
     name = one_of("--preset", name, PRESETS)
     arch = one_of("--arch", arch, TRANSLATORS)
-    return PRESETS[name] | _table(arch) | _table(f"{arch}-{name}")
+    settings = PRESETS[name] | _table(arch) | _table(f"{arch}-{name}")
+    if arch != "transformer" and settings.get("model.init") == "counts-and-copy":
+        settings["model.init"] = "counts"  # Only a Transformer's cross-attention can start as a copy.
+    return settings

@@ -235,6 +235,8 @@ def override(base: Changes, changes: Changes) -> Config:
     for key in changes:
         if arch not in _ARCHITECTURES_OF.get(key, [arch]):
             raise HeedfulError(f"{key} has no effect on {arch}, only on {' and '.join(_ARCHITECTURES_OF[key])}.")
+    if "model.init" in changes and config.model.init == "counts-and-copy" and arch in ("lstm", "convs2s"):
+        raise HeedfulError(f"model.init=counts-and-copy is for a Transformer. For {arch}, set model.init=counts.")
     # Transformer-XL's sinusoids are for distances, and are always there.
     base_needs = {"model.position_base": _NEEDS["model.position_scale"]} if arch in TRANSLATORS else {}
     for key, (switch, needed) in (_NEEDS | base_needs).items():

@@ -35,6 +35,10 @@ class _Start(NamedTuple):
     final_weights: Weights | None = None  # With `ending`, what an extension without a checkpoint starts from.
     ending: Ending | None = None
 
+    @property
+    def is_new(self) -> bool:
+        return not (self.checkpoint or self.extension)
+
 
 @dataclass(frozen=True)
 class Job:
@@ -72,8 +76,7 @@ class Job:
             loaded = trainer.task.loaded
             if workers.leads:
                 # A new run's task has measured its corpus. Any other run keeps what it measured at first.
-                is_new = not (start.checkpoint or start.extension)
-                self.run.begin(loaded.description if is_new else start.description, loaded.vocabulary)
+                self.run.begin(loaded.description if start.is_new else start.description, loaded.vocabulary)
                 self.run.cut_back(trainer.progress.step)
             del start  # Its weights have been copied.
             trainer.train(self.monitor)
@@ -123,6 +126,8 @@ class Job:
         if start.extension:
             config = start.extension.applied_to(config)
         task = self._task(replace(start.description, config=config), Vocabulary(start.vocabulary), workers)
+        if start.is_new:
+            task.set_starting_weights()
         trainer = Trainer(task, config, self.run, workers, start.extension)
         if start.checkpoint:
             trainer.resume(start.checkpoint)
@@ -140,7 +145,8 @@ class Job:
         task = self.task_data.task(LoadedModel(model, vocabulary, description, backend))
         _check_first_update_fits(task, workers)
         shape = f"{len(vocabulary):,} pieces, {count_parameters(model):,} parameters"
-        log.info("Training on %s: %s; %s; %s.", description.inputs["corpus"], task.summary, shape, backend)
+        means = f"{backend}, compiled kernels" if task.uses_kernels else str(backend)
+        log.info("Training on %s: %s; %s; %s.", description.inputs["corpus"], task.summary, shape, means)
         return task
 
 

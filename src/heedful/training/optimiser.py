@@ -13,7 +13,6 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.optim.adam import adam
 
 from heedful.config import Config
 from heedful.ops.muon import compiled_muon_step, muon_step, suits_compiled_muon
@@ -90,15 +89,14 @@ class Optimiser:
     def _adam(
         self, weights: Tensor, gradient: Tensor, mean: Tensor, variance: Tensor, number: int, rate: float, decays: bool
     ) -> None:
-        adam(
+        # torch.optim calls this same kernel, but first imports its compiler, which takes over a second.
+        torch._fused_adamw_(
             [weights],
             [gradient],
             [mean],
             [variance],
             [],
-            [torch.full((), number - 1.0, device=weights.device)],
-            fused=True,
-            decoupled_weight_decay=True,
+            [torch.full((), float(number), device=weights.device)],
             amsgrad=False,
             maximize=False,
             beta1=self.recipe.adam_beta1,

@@ -11,8 +11,8 @@ from heedful.errors import HeedfulError
 from heedful.runs.description import KINDS, Description, Extension
 from heedful.runs.folder import BUNDLED, Run
 
-# These may differ when a run resumes. The first is the mend for running out of memory, which must not cost the run.
-_FREE_KEYS = frozenset({"train.micro_batch_tokens", "train.snapshots"})
+# These may differ when a run resumes. The first two are mends for a machine's limits, which must not cost the run.
+_FREE_KEYS = frozenset({"train.micro_batch_tokens", "train.kernels", "train.snapshots"})
 _EXTENSION_KEYS = _FREE_KEYS | BUDGET_KEYS | {"train.patience", "train.validations"}
 _INPUTS = {"corpus": "the corpus", "dev": "the validation set", "init": "--init"}
 

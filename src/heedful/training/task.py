@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from heedful.config import Config
 from heedful.data.vocabulary import Vocabulary
+from heedful.models.transformer import Dropout
 from heedful.runs.folder import Description
 from heedful.runs.loaded import LoadedModel
 
@@ -31,7 +32,7 @@ class Update(NamedTuple, Generic[MicroBatch]):
 class Task(nn.Module, ABC, Generic[MicroBatch]):
     """A model with its training data: it plans the updates, computes their loss, and validates."""
 
-    single_threaded = False  # Whether a micro-batch can use only one core, as in the compiled kernels.
+    uses_kernels = False  # In the compiled kernels, a micro-batch can use only one core.
     summary: str  # What it trains on, for the user.
 
     def __init__(self, loaded: LoadedModel) -> None:
@@ -39,9 +40,14 @@ class Task(nn.Module, ABC, Generic[MicroBatch]):
         self.loaded = loaded
         self.model = loaded.model
         self.recipe = loaded.config.train
+        self.has_parts = bool(loaded.description.parts)
         self.micro_batch_tokens = self.recipe.micro_batch_tokens or loaded.backend.micro_batch_tokens
-        self.dropouts = [module for module in self.modules() if isinstance(module, nn.Dropout)]
+        # Only the model's own: a dropout inside a user's part keeps the rate that the user gave it.
+        self.dropouts = [module for module in self.modules() if isinstance(module, Dropout)]
         self.noise = 1.0  # The share of its full strength that dropout has now.
+
+    def set_starting_weights(self) -> None:
+        """Improve on the model's random weights, if the task can. A run that resumes has no need of this."""
 
     def ramp_noise(self, epochs: float) -> None:
         """Set dropout to the strength that the recipe gives it after this many epochs."""

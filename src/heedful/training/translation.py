@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
 from statistics import fmean
@@ -13,8 +13,7 @@ import torch
 from torch import Tensor
 
 from heedful.backend import send
-from heedful.config import Config, override
-from heedful.config.presets import FINE_TUNING, preset_settings
+from heedful.config import Config
 from heedful.data.augmentation.augmenter import Augmenter
 from heedful.data.augmentation.bpe_dropout import bpe_dropout
 from heedful.data.augmentation.copying import vocabulary_sample
@@ -24,7 +23,7 @@ from heedful.data.mixing import Mix
 from heedful.data.reading import TrainingData
 from heedful.data.tokens import MAX_PIECES, SPARE_PIECES, Integers, Pairs, Sentences, all_too_long, within_limit
 from heedful.data.vocabulary import Vocabulary, normalise
-from heedful.errors import HeedfulError, log
+from heedful.errors import log
 from heedful.inference.metrics import Scorer
 from heedful.inference.translator import Translator
 from heedful.ops.dropout import seeded_generator
@@ -32,6 +31,7 @@ from heedful.ops.sampling import Sample, draw_sample
 from heedful.runs.folder import Description
 from heedful.runs.loaded import LoadedModel
 from heedful.training.compiled import CompiledLoss
+from heedful.training.fine_tuning import start_from_model
 from heedful.training.sentences import SentenceTask
 from heedful.training.starting_weights import start_from_counts
 from heedful.training.task import TaskData, fingerprint
@@ -54,11 +54,13 @@ class Translation(SentenceTask):
         *dev_sets: Corpus,
         mix: Mix | None = None,
         augmenter: Augmenter | None = None,
+        init: LoadedModel | None = None,
     ) -> None:
         super().__init__(translator)
         self.pairs = pairs
         self.mix = mix
         self.augmenter = augmenter
+        self.init = init
         self.dev_sets = [_scorable(dev, translator.vocabulary) for dev in dev_sets]
         self.dev = self.dev_sets[0]  # The samples that a finished run shows come from this one.
         validated = " and ".join(f"{len(dev):,} of {dev.name}" for dev in dev_sets)
@@ -66,8 +68,15 @@ class Translation(SentenceTask):
         self.chances = (counts + 1.0) ** _SAMPLING_POWER
         config = translator.config
         self.compiled = CompiledLoss.of(self.model, config.model, translator.backend) if config.train.kernels else None
-        self.single_threaded = self.compiled is not None
+        self.uses_kernels = self.compiled is not None
         self.summary = f"{len(pairs[0]):,} {'→'.join(self.dev.pair)} pairs, validated on {validated}"
+
+    def set_starting_weights(self) -> None:
+        start = self.loaded.config.model.init
+        if self.init:
+            start_from_model(self.model, self.init.model)
+        elif start.startswith("counts"):
+            start_from_counts(self.model, self.pairs, copying=start == "counts-and-copy")
 
     def forward(self, data: Pairs) -> tuple[Tensor, Tensor]:
         """With R-Drop (Liang et al., 2021) each pair runs twice, and the two predictions are pulled together."""
@@ -187,17 +196,12 @@ class ParallelText(TaskData):
         longest = max(int(sources.lengths.max()), _SHORTEST_LIMIT)
         ratio = max(float(np.quantile((targets.lengths - SPARE_PIECES) / sources.lengths, 0.99)), 2.0)
         if self.init:
-            # Without a decoder of its own, the encoder's layers start both stacks (Lample and Conneau, 2019).
-            weights = self.init.model.state_dict()
-            copied = {name.replace("encoder", "decoder"): weight for name, weight in weights.items()}
-            untrained.model.load_state_dict(copied | weights, strict=False)
             longest = max(longest, self.init.description.longest_source)
-        elif (start := untrained.config.model.init).startswith("counts"):
-            start_from_counts(untrained.model, pairs, copying=start == "counts-and-copy")
         description = replace(untrained.description, longest_source=longest, length_ratio=round(ratio, 2))
         translator = Translator.of(replace(untrained, description=description))
         augmenter = self._augmenter(pairs, kept, untrained)
-        return Translation(translator, pairs, *self.data.dev_sets, mix=self._mix(kept), augmenter=augmenter)
+        mix = self._mix(kept)
+        return Translation(translator, pairs, *self.data.dev_sets, mix=mix, augmenter=augmenter, init=self.init)
 
     def _encoded(self, vocabulary: Vocabulary) -> tuple[Pairs, Integers]:
         """The pairs that are short enough to train on, and their rows in the corpus."""
@@ -230,26 +234,3 @@ class ParallelText(TaskData):
 def _texts(corpus: Corpus) -> Iterator[str]:
     """Source, target, source, target, and so on."""
     return chain.from_iterable(zip(corpus.sources, corpus.targets, strict=True))
-
-
-def resolve_config(preset: str, changes: Mapping[str, object], init: LoadedModel | None) -> Config:
-    """The preset with the user's changes. A model that goes on from another keeps its shape and vocabulary."""
-    if init and init.description.kind == "language":
-        raise HeedfulError("--init names a language model. Give a translator, or an encoder from `heedful pretrain`.")
-    arch = init.config.model.arch if init else str(changes.get("model.arch", "transformer"))
-    base = preset_settings(preset, arch)
-    fixed = {}
-    if init:
-        fixed = {key: value for key, value in init.config.settings().items() if key.startswith(("model.", "vocab."))}
-        del fixed["model.dropout"]
-        if init.description.kind == "pretraining":
-            del fixed["model.decoder_layers"]
-        else:
-            base |= FINE_TUNING
-    config = override(base | fixed, changes)
-    for key, value in fixed.items():
-        if config.settings()[key] != value:
-            raise HeedfulError(f"{key} cannot change with --init: that model has {key}={value}. Leave it out.")
-    if not config.model.decoder_layers:
-        raise HeedfulError("model.decoder_layers must be at least 1. For an encoder alone, use `heedful pretrain`.")
-    return config

@@ -11,6 +11,7 @@ from datetime import timedelta
 from importlib import import_module
 from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
 import torch
 import torch.distributed as distributed
 from torch import Tensor, nn
@@ -47,6 +48,7 @@ class Workers(ABC):
         """Work on this task from now on, and lay gradients out in the order of `parameters`."""
         self.task: nn.Module = task
         self.parameters = parameters
+        self.has_parts = task.has_parts
 
     @abstractmethod
     def backward(self, update: Update[Any], seed: tuple[int, int]) -> Backward:
@@ -61,6 +63,8 @@ class Workers(ABC):
         return value
 
     def _losses(self, update: Update[Any], number: int, seed: tuple[int, int]) -> tuple[Tensor, Tensor]:
+        if self.has_parts:  # They draw from PyTorch's own generator, which a resumed run must find in the same state.
+            torch.default_generator.manual_seed(int(np.random.SeedSequence([*seed, number]).generate_state(1)[0]))
         with seeded_dropout([*seed, number], self.backend.device), self.backend.autocast():
             loss, nll = self.task(update.micro_batches[number])
         return loss, nll
@@ -78,7 +82,7 @@ class Threads(Workers):
     def adopt(self, task: Task[Any], parameters: Sequence[nn.Parameter]) -> None:
         super().adopt(task, parameters)
         self.close()
-        wanted = max(2, task.recipe.batch_tokens // _FEWEST_TOKENS_A_THREAD) if task.single_threaded else 2
+        wanted = max(2, task.recipe.batch_tokens // _FEWEST_TOKENS_A_THREAD) if task.uses_kernels else 2
         self.count = min(self.cores, wanted)
         if self.count > 1:
             shares = [(self.cores + index) // self.count for index in range(self.count)]
@@ -123,7 +127,8 @@ class Ranks(Workers):
 
     def adopt(self, task: Task[Any], parameters: Sequence[nn.Parameter]) -> None:
         super().adopt(task, parameters)
-        self.task = self.wrapped = nn.parallel.DistributedDataParallel(task)
+        # A user's part may hold a parameter that it never uses, and DDP would wait for that one's gradient.
+        self.task = self.wrapped = nn.parallel.DistributedDataParallel(task, find_unused_parameters=self.has_parts)
 
     def backward(self, update: Update[Any], seed: tuple[int, int]) -> Backward:
         own = range(self.rank, len(update.micro_batches), self.count)

@@ -1,0 +1,41 @@
+"""`--init`: a translator that starts from another model's weights, and so keeps its shape and vocabulary."""
+
+from heedful.config import Changes, Config, override
+from heedful.config.presets import FINE_TUNING, preset_settings
+from heedful.errors import HeedfulError, log
+from heedful.models.protocol import Network
+from heedful.runs.loaded import LoadedModel
+
+
+def fine_tuning_recipe(preset: str, changes: Changes, init: LoadedModel) -> Config:
+    """The preset with the user's changes, in the shape of the model that it starts from."""
+    if init.description.kind == "language":
+        raise HeedfulError("--init names a language model. Give a translator, or an encoder from `heedful pretrain`.")
+    base = preset_settings(preset, init.config.model.arch)
+    fixed = {key: value for key, value in init.config.settings().items() if key.startswith(("model.", "vocab."))}
+    del fixed["model.dropout"]
+    if init.description.kind == "pretraining":
+        del fixed["model.decoder_layers"]
+    else:
+        base |= FINE_TUNING
+    config = override(base | fixed, changes)
+    for key, value in fixed.items():
+        if config.settings()[key] != value:
+            raise HeedfulError(f"{key} cannot change with --init: that model has {key}={value}. Leave it out.")
+    return config
+
+
+def start_from_model(model: Network, init: Network) -> None:
+    """Copy every tensor that fits. A user's new part may have others, which keep their random values."""
+    weights = init.state_dict()
+    # Without a decoder of its own, the encoder's layers start both stacks (Lample and Conneau, 2019).
+    mirrored = {name.replace("encoder", "decoder"): weight for name, weight in weights.items()}
+    shapes = {name: tensor.shape for name, tensor in model.state_dict().items()}
+    fitting = {name: weight for name, weight in (mirrored | weights).items() if shapes.get(name) == weight.shape}
+    model.load_state_dict(fitting, strict=False)
+    if unused := [name for name in weights if name not in fitting]:
+        log.warning(
+            "%d tensor(s) of the --init model, such as %s, do not fit your parts and are left out.",
+            len(unused),
+            unused[0],
+        )

@@ -1,0 +1,62 @@
+"""From a preset's name and the user's changes to the recipe of a new run, for each kind of model.
+
+A preset may switch on techniques that only some models can use, and the others go without. A user who asks for such a
+technique by name is told that it would have no effect.
+"""
+
+from heedful.config import Changes, Config, override
+from heedful.config.presets import LANGUAGE_MODEL, PRETRAINING, preset_settings
+from heedful.errors import HeedfulError
+from heedful.runs.loaded import LoadedModel
+from heedful.training.fine_tuning import fine_tuning_recipe
+
+_FOR_TRANSLATORS = (
+    "train.bpe_dropout",
+    "train.r_drop",
+    "train.copy_rate",
+    "train.casual_rate",
+    "train.best_by",
+    "train.sampled_pieces",
+)
+_NOT_FOR_PRETRAINING = (*_FOR_TRANSLATORS, "model.arch", "model.decoder_layers")
+_NOT_FOR_LANGUAGE_MODELS = (*_FOR_TRANSLATORS, "model.arch", "model.encoder_layers", "train.batching")
+
+
+def translation_recipe(preset: str, changes: Changes, init: LoadedModel | None) -> Config:
+    if init:
+        config = fine_tuning_recipe(preset, changes, init)
+    else:
+        config = override(preset_settings(preset, str(changes.get("model.arch", "transformer"))), changes)
+    if not config.model.decoder_layers:
+        raise HeedfulError("model.decoder_layers must be at least 1. For an encoder alone, use `heedful pretrain`.")
+    return config
+
+
+def pretraining_recipe(preset: str, changes: Changes) -> Config:
+    base = _without(_FOR_TRANSLATORS, preset_settings(preset)) | PRETRAINING
+    return _recipe_without_pairs(base, changes, _NOT_FOR_PRETRAINING, "pretraining")
+
+
+def language_model_recipe(changes: Changes) -> Config:
+    base = _without((*_FOR_TRANSLATORS, "train.batching"), LANGUAGE_MODEL)
+    config = _recipe_without_pairs(base, changes, _NOT_FOR_LANGUAGE_MODELS, "a language model")
+    if not config.model.decoder_layers:
+        raise HeedfulError("model.decoder_layers must be at least 1.")
+    return config
+
+
+def _recipe_without_pairs(base: Changes, changes: Changes, useless: tuple[str, ...], job: str) -> Config:
+    for key in changes:
+        if key in useless or key.startswith("search."):
+            raise HeedfulError(f"{key} has no effect on {job}. Leave it out.")
+    if str(base.get("model.init")).startswith("counts"):
+        base = _without(("model.init",), base)
+    config = override(base, changes)
+    if config.model.init.startswith("counts"):
+        raise HeedfulError(f"model.init={config.model.init} counts sentence pairs, and {job} has none. Leave it out.")
+    return config
+
+
+def _without(keys: tuple[str, ...], settings: Changes) -> dict[str, object]:
+    """These keys go back to their defaults."""
+    return {key: value for key, value in settings.items() if key not in keys}

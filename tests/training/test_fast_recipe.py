@@ -1,0 +1,103 @@
+"""A preset may switch on every fast technique at once. Each model takes those that it can use."""
+
+import logging
+
+import pytest
+import torch
+
+import heedful
+from heedful import HeedfulError, api, nn
+from heedful.config import Runtime, presets
+from heedful.ops.kernels.build import library
+from heedful.runs.folder import Run
+
+FAST = {
+    "model.init": "counts-and-copy",
+    "train.micro_batch_tokens": 50,
+    "train.batching": "mixed",
+    "train.sampled_pieces": 8,
+    "train.kernels": True,
+    "train.muon_momentum": 0.9,
+}
+SMALL = {"model.d_model": 32, "vocab.size": 320, "train.batch_tokens": 150, "train.validations": 2}
+RUNTIME = Runtime(threads=1, device="cpu", precision="fp32")
+
+
+class Dropping(nn.FeedForward):
+    def __init__(self, d_model, d_ff):
+        super().__init__(d_model, d_ff)
+        self.dropout = torch.nn.Dropout(0.3)
+
+    def forward(self, x):
+        assert self.dropout.p == 0.3
+        return self.dropout(super().forward(x))
+
+
+@pytest.fixture(autouse=True)
+def fast_presets(monkeypatch):
+    for preset in (presets.PRESETS["quick"], presets.LANGUAGE_MODEL):
+        for key, value in FAST.items():
+            monkeypatch.setitem(preset, key, value)
+
+
+def assert_learned(folder):
+    first, last = (line["dev_nll"] for line in Run(folder).metrics() if "dev_nll" in line)
+    assert last < first < 5.5  # An even guess among 320 pieces would cost 5.8.
+
+
+@pytest.mark.parametrize("parts", [None, {"feed_forward": Dropping}])
+def test_a_transformer_learns_and_says_whether_the_kernels_train_it(train, tmp_path, caplog, parts):
+    caplog.set_level(logging.INFO, "heedful")
+    train(settings={"train.validations": 2}, parts=parts, device="cpu")
+    assert_learned(tmp_path / "run")
+    assert ("compiled kernels" in caplog.text) == (parts is None and library() is not None)
+
+
+@pytest.mark.parametrize("arch", ["lstm", "convs2s"])
+def test_a_baseline_starts_from_counts_alone(toy_corpus, tmp_path, arch):
+    settings = SMALL | {"model.d_hidden": 32}
+    model = tmp_path / "run"
+    heedful.train(toy_corpus, model, arch=arch, steps=20, settings=settings, precision="fp32")
+    assert_learned(model)
+    assert Run(model).description().config.model.init == "counts"
+    with pytest.raises(HeedfulError, match=f"For {arch}, set model.init=counts"):
+        heedful.train(toy_corpus, tmp_path / "copy", arch=arch, settings={"model.init": "counts-and-copy"})
+
+
+def pretrain(corpus, out, changes):
+    api.pretrain([corpus.with_suffix(".en"), corpus.with_suffix(".de")], out, "quick", changes, None, RUNTIME)
+
+
+def train_language_model(corpus, out, changes):
+    api.train_language_model(corpus.with_suffix(".en"), out, None, changes, None, RUNTIME)
+
+
+@pytest.mark.parametrize("job", [pretrain, train_language_model])
+def test_a_model_of_one_language_goes_without_what_needs_pairs(toy_corpus, tmp_path, job):
+    job(toy_corpus, tmp_path / "run", SMALL | {"train.steps": 20, "train.batch_tokens": 300})
+    assert_learned(tmp_path / "run")
+    config = Run(tmp_path / "run").description().config
+    assert config.model.init == "glorot"
+    assert config.train.sampled_pieces == 0
+
+
+@pytest.mark.parametrize(
+    ("job", "key", "value"),
+    [
+        (pretrain, "model.init", "counts"),
+        (pretrain, "train.sampled_pieces", 100),
+        (train_language_model, "model.init", "counts-and-copy"),
+        (train_language_model, "train.sampled_pieces", 100),
+        (train_language_model, "train.batching", "mixed"),
+    ],
+)
+def test_a_technique_that_would_do_nothing_is_refused_when_asked_for_by_name(toy_corpus, tmp_path, job, key, value):
+    with pytest.raises(HeedfulError, match=f"{key}.*Leave it out"):
+        job(toy_corpus, tmp_path / "run", {key: value})
+    assert not (tmp_path / "run").exists()
+
+
+def test_counts_do_not_overwrite_the_model_that_a_run_starts_from(train, tmp_path):
+    first = train("first")
+    frozen = {"train.learning_rate": 0, "train.muon_learning_rate": 0}
+    torch.testing.assert_close(train("second", frozen, steps=2, init=tmp_path / "first"), first, rtol=0, atol=0)
