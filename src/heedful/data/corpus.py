@@ -3,6 +3,7 @@
 from array import array
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import filterfalse
 
 from heedful.data.languages import Pair
 from heedful.data.limits import check_count
@@ -52,7 +53,8 @@ class Corpus:
         return is_blank(self.sources[index]) or is_blank(self.targets[index])
 
     def without_empty_sides(self) -> "Corpus":
-        return self.select(array("q", (index for index in range(len(self)) if not self.has_empty_side(index))))
+        whole = array("q", filterfalse(self.has_empty_side, range(len(self))))
+        return self if len(whole) == len(self) else self.select(whole)
 
 
 def collect(name: str, pair: Pair, rows: Iterable[Row]) -> Corpus:

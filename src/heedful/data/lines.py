@@ -35,7 +35,7 @@ _ALTERNATING_NULS = re.compile(r"\0[^\0]\0")
 
 def is_blank(text: str) -> bool:
     """Whether there is nothing to see: only spaces and zero-width characters."""
-    return not text.strip(_INVISIBLE)
+    return text[:1] in _INVISIBLE and not text.strip(_INVISIBLE)  # The first character nearly always settles it.
 
 
 def uncompressed(path: Path) -> Path:

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from heedful.data.corpus import Corpus
 from heedful.data.datasets.named import held_out_splits, is_named, read_named
-from heedful.data.formats.files import read_files
 from heedful.data.in_memory import Corpora, CorpusLike, as_list, read_pairs
 from heedful.data.languages import DEFAULT_PAIR, parse_pair
 from heedful.data.leaks import without_held_out
@@ -58,6 +57,8 @@ def read_corpus(
         elif is_named(spec):
             corpus = read_named(name, languages, split)
         else:
+            from heedful.data.formats.files import read_files  # A named corpus starts sooner without the readers.
+
             corpus = read_files(name, languages, encoding)
     except MemoryError:
         raise HeedfulError(f"{name} does not fit in memory. Use a part of it.") from None
@@ -170,8 +171,8 @@ def _warn_of_faults(corpus: Corpus, dev_sets: Sequence[Corpus]) -> None:
     from heedful.data.checks.misalignment import find_misalignments
     from heedful.data.checks.report import describe_misalignment
 
-    for slip in find_misalignments(corpus.sources, corpus.targets)[:1]:
-        log.warning("%s: %s Look there.", corpus.name, describe_misalignment(corpus, slip))
+    if misalignments := find_misalignments(corpus.sources, corpus.targets):
+        log.warning("%s: %s Look there.", corpus.name, describe_misalignment(corpus, misalignments[0]))
     for dev in dev_sets:
         if shared := len(find_overlap(corpus, dev).dev_pairs):
             log.warning(

@@ -26,7 +26,10 @@ _WORDS_REMEMBERED = 2**17
 
 def normalise(text: str) -> str:
     """Composed accents and single spaces on one line: the form that a model reads and writes."""
-    return _SPACES.sub(" ", unicodedata.normalize("NFC", text)).strip(" ")
+    text = unicodedata.normalize("NFC", text)
+    if "  " in text or not text.isprintable():  # Most lines need no change, and this look is quicker than the pattern.
+        text = _SPACES.sub(" ", text)
+    return text.strip(" ")
 
 
 class Vocabulary:
@@ -56,15 +59,15 @@ class Vocabulary:
         sides: Sequence[Sequence[str]], size: int, algorithm: str = "bpe", split_digits: bool = False
     ) -> "Vocabulary":
         """At most `size` pieces: a small corpus may not fill them. `split_digits` makes each digit a piece."""
-        stride = 1 + sum(map(len, sides)) // _SAMPLE_LINES  # sentencepiece's own sampling is not repeatable.
-        sample = [normalise(line[:_SAMPLE_LINE_LENGTH]) for side in sides for line in side[::stride]]
+        # No piece reaches across a space, so each word and its count say all that the sentences would.
+        words = _count_words(sides)
         # An alphabet may outnumber the vocabulary. Leave room for merges, and spell the rarest letters in bytes.
-        letters = Counter("".join(sample)).most_common()
-        most_letters = (size - _FIRST_TEXT_PIECE) * 3 // 4
-        rare = {ord(letter): " " for letter, _ in letters[most_letters:]}
+        rare = _rare_letters(words, keep=(size - _FIRST_TEXT_PIECE) * 3 // 4)
+        blank_out = dict.fromkeys(map(ord, rare), " ")
         model = io.BytesIO()
         sentencepiece.SentencePieceTrainer.train(
-            sentence_iterator=(line.translate(rare) if rare else line for line in sample),
+            sentence_iterator=(f"{word.translate(blank_out)}\t{count}" for word, count in words.items()),
+            input_format="tsv",
             model_writer=model,
             model_type=algorithm,
             vocab_size=size,
@@ -110,7 +113,12 @@ class Vocabulary:
         """Many lines, each normalised first."""
         # No piece reaches across a space, so a word need only be worked out once.
         encode_word = lru_cache(_WORDS_REMEMBERED)(lambda word: array("i", self.encode(word)))
-        return Sentences.of(chain.from_iterable(map(encode_word, normalise(line).split(" "))) for line in lines)
+
+        def encode_line(line: str) -> Iterable[int]:
+            words = normalise(line).split(" ")
+            return array("i", b"".join(map(encode_word, words)))  # As bytes, the ids are copied and not counted out.
+
+        return Sentences.of(map(encode_line, lines))
 
     def encode_continuation(self, text: str) -> list[int]:
         """The ids of text that follows other text without a space, as a full stop does."""
@@ -163,6 +171,21 @@ class Vocabulary:
     @cached_property
     def _ids(self) -> dict[str, int]:
         return {piece: token for token, piece in enumerate(self.pieces) if token >= _FIRST_TEXT_PIECE}
+
+
+def _count_words(sides: Sequence[Sequence[str]]) -> Counter[str]:
+    """The words of evenly spaced lines. sentencepiece's own sampling would not be repeatable."""
+    stride = 1 + sum(map(len, sides)) // _SAMPLE_LINES
+    sample = (normalise(line[:_SAMPLE_LINE_LENGTH]) for side in sides for line in side[::stride])
+    return Counter(chain.from_iterable(line.split(" ") for line in sample if line))
+
+
+def _rare_letters(words: Counter[str], keep: int) -> list[str]:
+    """All but the `keep` commonest characters, of which the space is one."""
+    if len(set("".join(words))) < keep:
+        return []
+    letters = Counter("".join(f"{word} " * count for word, count in words.items()))
+    return [letter for letter, _ in letters.most_common()[keep:]]
 
 
 def _byte_labels(spelled: bytes) -> Iterator[str]:
