@@ -2,6 +2,8 @@
 
 A *row* is one open hypothesis: a translation that has been begun and not yet ended. The model computes all the rows of
 all the sentences in a batch at once.
+
+Many sentences at once go to a compiled twin, `compiled.py`. If you change the search here, set HEEDFUL_KERNELS=0.
 """
 
 import math
@@ -16,8 +18,8 @@ from heedful.models.protocol import EncoderDecoder
 from heedful.ops.top import fast_top
 
 # Two short cuts drop hypotheses that hardly ever win. Both widen with the beam, so a very wide beam is exhaustive.
-_NATS_BEHIND = 0.5  # For each place in the beam: how far a hypothesis may trail the best one of its length.
-_PIECES_AHEAD = 0.5  # For each place in the beam: how many more pieces a hypothesis gets to overtake a finished one.
+NATS_BEHIND = 0.5  # For each place in the beam: how far a hypothesis may trail the best one of its length.
+PIECES_AHEAD = 0.5  # For each place in the beam: how many more pieces a hypothesis gets to overtake a finished one.
 
 
 class Hypothesis(NamedTuple):
@@ -30,6 +32,25 @@ class Hypothesis(NamedTuple):
     @staticmethod
     def of(tokens: list[int], log_probability: float, alpha: float) -> "Hypothesis":
         return Hypothesis(log_probability / length_penalty(len(tokens) + 1, alpha), tokens, log_probability)
+
+
+class NBestList:
+    """The best finished translations of one sentence. Of several that have the same `identity`, it keeps the best."""
+
+    def __init__(self, size: int, identity: Callable[[list[int]], Hashable] = tuple) -> None:
+        self._size = size
+        self._identity = identity
+        self._found: dict[Hashable, Hypothesis] = {}
+
+    def enter(self, hypothesis: Hypothesis) -> float:
+        """Add a translation, and return the score that the next one will have to beat."""
+        key = self._identity(hypothesis.tokens)
+        if key not in self._found or hypothesis.score > self._found[key].score:
+            self._found[key] = hypothesis
+        return self.ranked()[-1].score if len(self._found) >= self._size else -math.inf
+
+    def ranked(self) -> list[Hypothesis]:
+        return sorted(self._found.values(), key=lambda hypothesis: -hypothesis.score)[: self._size]
 
 
 def length_penalty(length: int | Tensor, alpha: float) -> Any:
@@ -59,7 +80,7 @@ def beam_search(
     sentences = len(source)
     device = source.device
     limits = torch.tensor(max_pieces, device=device)
-    finished: list[dict[Hashable, Hypothesis]] = [{} for _ in range(sentences)]
+    finished = [NBestList(n_best, identity) for _ in range(sentences)]
     to_beat = [-math.inf] * sentences  # The score that a translation needs to enter the n-best list.
 
     state = model.start(source)
@@ -79,22 +100,21 @@ def beam_search(
         totals, parents, tokens = _best_continuations(totals, is_open, log_probabilities, beam)
 
         leader = totals[:, :n_best].amin(1, keepdim=True)
-        in_the_running = totals.isfinite() & (totals >= leader - _NATS_BEHIND * beam)
+        in_the_running = totals.isfinite() & (totals >= leader - NATS_BEHIND * beam)
         ended = in_the_running & (tokens == END)
         ended_owners = ended.nonzero()[:, 0].tolist()
         ended_pieces = prefixes[parents[ended], 1:].tolist()
         for sentence, pieces, total in zip(ended_owners, ended_pieces, totals[ended].tolist(), strict=True):
-            hypothesis = Hypothesis.of(pieces, total, alpha)
-            to_beat[sentence] = _enter(finished[sentence], identity(pieces), hypothesis, n_best)
+            to_beat[sentence] = finished[sentence].enter(Hypothesis.of(pieces, total, alpha))
 
         # At best, a hypothesis goes on with pieces of probability 1, and so gains from the length penalty alone.
-        horizon = (limits + 1).clamp(max=length + math.ceil(_PIECES_AHEAD * beam))
+        horizon = (limits + 1).clamp(max=length + math.ceil(PIECES_AHEAD * beam))
         best_case = totals / length_penalty(horizon, alpha)[:, None]
         can_win = best_case > torch.tensor(to_beat, device=device)[:, None]
         is_open = in_the_running & ~ended & can_win
         owners = is_open.nonzero()[:, 0]
         if not len(owners):
-            return [_ranked(hypotheses)[:n_best] for hypotheses in finished]
+            return [each.ranked() for each in finished]
         rows = parents[is_open]
         state = state.select(rows)
         prefixes = torch.cat([prefixes[rows], tokens[is_open][:, None]], dim=1)
@@ -129,17 +149,6 @@ def _best_continuations(
     row_at_place = is_open.flatten().cumsum(0).view(sentences, places) - 1
     parents = row_at_place.gather(1, chosen // per_row)
     return new_totals, parents, best_tokens[parents, chosen % per_row]
-
-
-def _enter(finished: dict[Hashable, Hypothesis], identity: Hashable, hypothesis: Hypothesis, n_best: int) -> float:
-    """Add a translation to those of its sentence, and return the score that the next one will have to beat."""
-    if identity not in finished or hypothesis.score > finished[identity].score:
-        finished[identity] = hypothesis
-    return _ranked(finished)[n_best - 1].score if len(finished) >= n_best else -math.inf
-
-
-def _ranked(finished: dict[Hashable, Hypothesis]) -> list[Hypothesis]:
-    return sorted(finished.values(), key=lambda hypothesis: -hypothesis.score)
 
 
 def _repeating_tokens(prefixes: Tensor) -> Tensor:

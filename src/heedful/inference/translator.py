@@ -1,7 +1,7 @@
 """Text in, text out. A line is cut into sentences, each is translated under the guard, and they are joined again."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from heedful.data.corpus import Corpus
@@ -107,7 +107,9 @@ class Translator(PieceTranslator):
             for index, segment in enumerate(line.segments)
             if not segment.kept
         }
-        candidates = self._translate_sentences(sentences, decoding)
+        # Once the kernels are worth having, they also serve the few sentences that are searched again.
+        worker = replace(self, fewest_compiled=1) if len(sentences) >= self.fewest_compiled else self
+        candidates = worker._translate_sentences(sentences, decoding)
         translations = []
         for number, line in lines.items():
             own = [candidates.get((number, index), []) for index in range(len(line.segments))]

@@ -4,7 +4,6 @@ The plain twin is the model itself. Before training, both are run on a small bat
 they agree. So a change that you make to `models/transformer.py` is always trained, though at PyTorch's speed.
 """
 
-import math
 from typing import Any
 
 import numpy as np
@@ -14,13 +13,13 @@ from torch import Tensor
 from heedful.backend import Backend
 from heedful.config import ModelConfig
 from heedful.data.batches import Batch
-from heedful.data.tokens import END, PAD, START, Integers, Pairs, Sentences
+from heedful.data.tokens import END, PAD, START, Pairs, Sentences
 from heedful.errors import log
 from heedful.models.protocol import Network
 from heedful.models.transformer import Transformer
 from heedful.ops.dropout import seeded_generator
-from heedful.ops.kernels.build import WIDTH_MULTIPLE, library, processor_features
-from heedful.ops.kernels.structures import Loss, Step, call
+from heedful.ops.kernels.build import library, processor_features
+from heedful.ops.kernels.structures import Loss, Step, call, has_whole_vectors, stock_sizes
 from heedful.ops.loss import plain_loss
 from heedful.ops.sampling import Sample
 
@@ -62,8 +61,8 @@ class CompiledLoss:
     ) -> tuple[float, float, Tensor]:
         sources, targets = data
         copies = 2 if r_drop else 1
-        source, source_starts = _end_to_end(sources, copies)
-        target_out, target_starts = _end_to_end(targets, copies)
+        source, source_starts = sources.end_to_end(copies)
+        target_out, target_starts = targets.end_to_end(copies)
         target_in = np.roll(target_out, 1)
         target_in[target_starts[:-1]] = START
         right = target_out if sample is None else np.searchsorted(sample.pieces.numpy(), target_out)
@@ -71,16 +70,9 @@ class CompiledLoss:
         weights = np.array([parameter.data_ptr() for parameter in self.parameters], dtype=np.uint64)
         gradient = torch.zeros(sum(self.sizes))
 
-        config = self.config
-        step = Step(
-            d_model=config.d_model,
-            heads=config.heads,
-            d_ff=config.d_ff,
-            encoder_layers=config.encoder_layers,
-            decoder_layers=config.decoder_layers,
-            norm_first=config.norm == "pre",
+        step = Step.of(
+            self.config,
             bf16=bf16,
-            score_scale=1 / math.sqrt(config.d_model // config.heads) if config.scale_scores else 1,
             dropout=self.model.embedding.dropout.p if self.model.training else 0,
             seed=seeded_generator().bit_generator.random_raw(),
             weights=weights.ctypes.data,
@@ -108,16 +100,7 @@ class CompiledLoss:
         return positions
 
     def _has_stock_parameters(self) -> bool:
-        """The kernels read the parameters by their order, and would overrun one of another size."""
-        d_model = self.config.d_model
-        d_ff = self.config.d_ff
-        norm = [d_model, d_model]
-        attention = [d_model**2, d_model, 2 * d_model**2, 2 * d_model, d_model**2, d_model, *norm]
-        feed_forward = [d_model * d_ff, d_ff, d_ff * d_model, d_model, *norm]
-        expected = [len(self.model.output_weight) * d_model]
-        expected += (attention + feed_forward) * self.config.encoder_layers
-        expected += (attention + attention + feed_forward) * self.config.decoder_layers
-        expected += 2 * norm if self.config.norm == "pre" else []
+        expected = stock_sizes(self.config, len(self.model.output_weight))
         plain = all(each.requires_grad and each.dtype == torch.float32 for each in self.parameters)
         # A dropout more or less would not show in the comparison, which is made without dropout.
         dropouts = sum(isinstance(module, torch.nn.Dropout) for module in self.model.modules())
@@ -163,17 +146,8 @@ class _KnownGradient(torch.autograd.Function):
 
 
 def _suits(config: ModelConfig, backend: Backend) -> bool:
-    d_k = config.d_model // config.heads
     if backend.device.type != "cpu" or config.positions == "learned":
         return False
     if backend.bf16 and "amx_bf16" in processor_features() and config.d_model > _WIDEST_WITH_AMX:
         return False
-    return d_k % WIDTH_MULTIPLE == 0 and config.d_ff % WIDTH_MULTIPLE == 0
-
-
-def _end_to_end(sentences: Sentences, copies: int) -> tuple[Integers, Integers]:
-    """The ids of all the sentences, each with its end mark, and where each one starts."""
-    table = sentences.padded()
-    lengths = sentences.lengths + 1
-    ids = table[np.arange(table.shape[1]) < lengths[:, None]]
-    return np.tile(ids, copies), np.concatenate([[0], np.tile(lengths, copies).cumsum()])
+    return has_whole_vectors(config)

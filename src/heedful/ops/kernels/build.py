@@ -28,13 +28,16 @@ def processor_features() -> frozenset[str]:
 
 @cache
 def library() -> ctypes.CDLL | None:
-    """The kernels, or None where this processor or the lack of a compiler rules them out."""
-    if not {"avx2", "fma"} <= processor_features():
+    """The kernels, or None where this processor or the lack of a compiler rules them out.
+
+    HEEDFUL_KERNELS=0 switches them off.
+    """
+    if os.environ.get("HEEDFUL_KERNELS") == "0" or not {"avx2", "fma"} <= processor_features():
         return None
     try:
         return ctypes.CDLL(str(_compiled(compiler_flags())))
     except (OSError, subprocess.CalledProcessError) as error:
-        log.warning("Training with PyTorch alone, which is slower. The fast kernels need g++ (%s).", _cause(error))
+        log.warning("Using PyTorch alone, which is slower. The fast kernels need g++ (%s).", _cause(error))
         return None
 
 

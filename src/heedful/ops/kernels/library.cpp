@@ -1,6 +1,6 @@
 // What Python calls. Each function returns 0, or 1 if memory ran out.
 #include "muon.h"
-#include "transformer.h"
+#include "search.h"
 
 template <typename Work>
 static int guarded(Work work) {
@@ -20,6 +20,10 @@ static int guarded(Work work) {
 
 extern "C" int transformer_step(Step* step, Loss* loss) {
     return guarded([&] { forward_and_backward(*step, *loss); });
+}
+
+extern "C" int beam_search(Step* step, Search* search) {
+    return guarded([&] { search_batch(*step, *search); });
 }
 
 extern "C" int muon_step(Muon* muon) {
