@@ -27,7 +27,8 @@ def verdict_table() -> str:
             waiting.append(f"`{claim['name']}`")
         else:
             link = f"[{claim['title']}]({_REPORT}/report.md#{claim['name']})"
-            rows.append(f"| {link} | {claim['finding']} | {claim['verdict']} |")
+            remark = ", follow-up not run" * claim["follow_up_missing"]
+            rows.append(f"| {link} | {claim['finding']} | {claim['verdict']}{remark} |")
     if waiting:
         rows += ["", f"Not yet run at full size: {', '.join(waiting)}."]
     return "\n".join(rows) + "\n"
@@ -40,7 +41,7 @@ def rendered() -> str:
 
 def published() -> str:
     """What a quick study shows for the claims that it cannot decide."""
-    kept = ("finding", "verdict", "recipe", "checks")
+    kept = ("finding", "verdict", "recipe", "follow_up_missing", "checks")
     by_name = {claim["name"]: {key: claim[key] for key in kept} for claim in claims()}
     return json.dumps(by_name, ensure_ascii=False, indent=1) + "\n"
 

@@ -58,6 +58,13 @@ def test_only_claims_that_were_split_or_gained_a_check_have_another_verdict(redr
     assert changed == {"head-roles": "met", "base-model": "not met"}
 
 
+def test_follow_ups_that_release_1_did_not_run_are_said_to_be_missing(redrawn):
+    missing = [claim["name"] for claim in redrawn["claims"] if claim["follow_up_missing"]]
+    assert missing == [claim["name"] for claim in redrawn["claims"] if claim["follow_up"]]
+    assert (readme.ROOT / "docs/report/report.md").read_text("utf-8").count("which has not been run.**") == len(missing)
+    assert "loss" in missing
+
+
 def test_a_table_of_speeds_gives_the_ratios_of_its_checks(redrawn):
     for name in ("speed", "speed-fused"):
         claim = by_name(redrawn)[name]
@@ -70,7 +77,7 @@ def test_a_table_of_speeds_gives_the_ratios_of_its_checks(redrawn):
 
 def test_resuming_it_trains_nothing_and_another_bundled_model_is_measured_anew(redrawn, tmp_path, monkeypatch):
     def attention_examples(workspace, run, weights):
-        return {"translations": [["New.", "Neu."]], "pictures": []}
+        return {"translations": [["New.", "Neu."]], "pictures": [], "trained_on": "tatoeba:train"}
 
     assert "release 1" in redrawn["bundled"]["model"]
     folder = shutil.copytree(RELEASE_1, tmp_path / "study")
@@ -80,6 +87,7 @@ def test_resuming_it_trains_nothing_and_another_bundled_model_is_measured_anew(r
     monkeypatch.setattr(experiments.api, "train", lambda *_, **__: pytest.fail("a model was trained again"))
     resumed = reproduce(folder, "full", [], RUNTIME)
     assert resumed["bundled"]["translations"] == [["New.", "Neu."]]
+    assert resumed["bundled"]["model"].endswith("was trained on tatoeba:train")
     assert len(resumed["experiments"]) == len(ORIGINAL["experiments"]) + 1
     assert resumed["claims"] == redrawn["claims"]
 

@@ -37,13 +37,17 @@ def tiny_and_offline(tmp_path_factory):
         patch.setattr("heedful.views.charts.learning_charts", lambda metrics: [])
         patch.setattr("heedful.views.charts.picture", lambda charts: b"")
         patch.setattr("heedful.reproduce.verdicts.picture", lambda charts: b"\x89PNG")
-        patch.setattr(store, "_CLOSE", 0)
+        patch.setattr(store, "_FEWEST_SEEDS", 1)
+        patch.setattr(store, "_MOST_SEEDS", 1)
         for split, rows in {"train": slice(16, 60), "val": slice(8, 16), "test": slice(0, 8)}.items():
             patch.setitem(grammar.SPLITS, split, rows)
             patch.setitem(synthetic.COPY_SPLITS, split, rows)
         small = {"model.d_model": 16, "model.d_ff": 16, "model.encoder_layers": 1, "model.decoder_layers": 1}
         for name, settings in presets.PRESETS.items():
             patch.setitem(presets.PRESETS, name, settings | small | {"vocab.size": 500, "search.beam": 1})
+        fast = {"train.kernels": True, "train.batching": "mixed", "train.sampled_pieces": 64}
+        for name in ("quick", "best"):
+            patch.setitem(presets.PRESETS, name, presets.PRESETS[name] | fast | {"model.init": "counts-and-copy"})
         for name, budget in store.BUDGETS.items():
             tiny = replace(budget, minutes=0.002, steps=min(budget.steps, 2), widths=(16,), lengths=(8,), scale=1e-4)
             patch.setitem(store.BUDGETS, name, tiny)
@@ -67,15 +71,44 @@ def stored(folder):
 def test_a_full_study_judges_every_claim_and_no_experiment_fails(study):
     results = stored(study)
     assert results["failed"] == {}
-    assert len(results["claims"]) == 14
+    assert len(results["claims"]) == 15
     assert all(claim["verdict"] in ("met", "not met", "inconclusive") for claim in results["claims"])
     assert all(claim["finding"].endswith(".") and not claim["stored"] for claim in results["claims"])
     assert not any("Not run" in note for claim in results["claims"] for note in claim["notes"])
 
 
+def test_heads_are_studied_from_a_plain_start_and_architectures_on_equal_terms(study):
+    results = stored(study)["experiments"]
+
+    def config(run):
+        return Run(study / "runs" / run).description().config
+
+    studied = [key.split("run=")[1] for key in results if key.startswith(("roles", "syntax")) and "encoder" not in key]
+    assert [config(run).model.init for run in studied] == ["small"] * 3
+    rivals = [config(entry["result"]["run"]) for key, entry in results.items() if "joined=" in key]
+    assert sorted(each.model.arch for each in rivals) == ["convs2s", "lstm", "lstm", "transformer"]
+    assert len({(each.model.init, each.train.kernels, each.train.batching) for each in rivals}) == 1
+    assert not rivals[0].train.kernels
+
+
+def test_joined_sentences_reach_the_model_as_one_input(tmp_path, monkeypatch):
+    searched = []
+    real = experiments.Translator.search
+
+    def search(self, sources, *others, **options):
+        searched[:] = map(self.vocabulary.decode, sources)
+        return real(self, sources, *others, **options)
+
+    monkeypatch.setattr(experiments.Translator, "search", search)
+    result = experiments.translator(experiments.Workspace(tmp_path, "long", RUNTIME), "grammar", joined=4, steps=1)
+    sentences = experiments.read_corpus("grammar:test").sources
+    assert searched == [" ".join(sentences[:4]), " ".join(sentences[4:])]
+    assert result["pairs"] == 11
+
+
 def test_without_multi30k_figures_are_marked_and_bleu_gets_no_verdict(study):
     claims = {claim["name"]: claim for claim in stored(study)["claims"]}
-    assert [name for name in claims if not claims[name]["synthetic"]] == ["transformer-xl"]
+    assert [name for name in claims if not claims[name]["synthetic"]] == ["copy", "transformer-xl"]
     assert (claims["bleu"]["verdict"], claims["bleu"]["checks"]) == ("inconclusive", [])
     for name in ("report.html", "report.md"):
         assert re.search("HEEDFUL_DATA.*synthetic.*Its German", (study / name).read_text("utf-8"), re.DOTALL)
@@ -164,7 +197,7 @@ def test_a_quick_study_marks_published_verdicts_as_stored_and_offers_its_model(t
     assert stopped.value.exit_code == 0
     assert [claim["name"] for claim in results["claims"]] == list(published)
     own = [claim["name"] for claim in results["claims"] if not claim["stored"]]
-    assert own == ["bleu", "speed", "speed-fused", "head-roles", "positions"]
+    assert own == ["bleu", "copy", "speed", "speed-fused", "head-roles", "positions"]
     for claim in results["claims"]:
         assert not claim["unfinished"]
         assert f"{claim['finding']}\n    Verdict: {claim['verdict']}{' (stored' * claim['stored']}" in printed

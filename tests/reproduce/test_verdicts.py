@@ -54,12 +54,43 @@ def test_the_time_to_a_bleu_is_read_between_runs_and_never_beyond_them():
     assert math.isnan(sooner(ours, [Runs([run(5, 30)]), Runs([run(15, 300)])])[1].value)
 
 
-def test_only_close_variants_get_three_seeds(tmp_path, monkeypatch):
-    def translator(workspace, corpus, seed, bleu):
-        return run(bleu)
+@pytest.fixture
+def store(tmp_path, monkeypatch):
+    """Its translators score the BLEU that they are asked to, give or take `luck` by the seed."""
+
+    def translator(workspace, corpus, seed, bleu, luck=0):
+        return run(bleu + luck * (-1) ** seed)
 
     monkeypatch.setattr("heedful.reproduce.experiments.translator", translator)
     results = {"budget": "full", "corpus": "grammar", "recipes": {}, "experiments": {}}
-    store = ExperimentStore(tmp_path, results, Runtime(precision="fp32"), Recipe.installed(), running=True)
+    return ExperimentStore(tmp_path, results, Runtime(precision="fp32"), Recipe.installed(), running=True)
+
+
+def test_only_close_variants_get_three_seeds(store):
     runs = store.variants({"first": {"bleu": 30}, "close": {"bleu": 29}, "far": {"bleu": 20}})
     assert [len(each.seeds) for each in runs.values()] == [3, 3, 1]
+
+
+@pytest.mark.parametrize(
+    ("rival", "bound", "seeds"),
+    [
+        ({"bleu": 30}, 0, {3}),  # The interval is narrow at once.
+        ({"bleu": 20, "luck": 2}, 0, {3}),  # It is wide, but clear of the bound.
+        ({"bleu": 20, "luck": 2}, None, {8}),
+        ({"bleu": 30, "luck": 0.35}, 0, {4, 5, 6, 7}),
+    ],
+)
+def test_seeds_are_added_until_a_lead_is_decided_or_known_closely(store, rival, bound, seeds):
+    runs = store.until_decided({"first": {"bleu": 30}, "rival": rival}, bound, margin=0.4)
+    assert len(runs["rival"].seeds) == len(runs["first"].seeds) in seeds
+
+
+def test_a_superseded_check_stays_in_the_report_and_no_longer_decides():
+    evidence = Evidence()
+    short = evidence.check("Short", 1.4, "<", 1)
+    evidence.check("Long", 0.9, "<", 1)
+    assert evidence.verdict == "not met"
+    evidence.supersede([short])
+    assert evidence.verdict == "met"
+    assert [check.row()["verdict"] for check in evidence.checks] == ["not met", "met"]
+    assert "does not count" in evidence.checks[0].row()["check"]

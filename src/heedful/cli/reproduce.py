@@ -15,7 +15,7 @@ from heedful.config import Runtime
 def reproduce(
     runtime: Runtime,
     out: Annotated[Path, Option(metavar="DIR", help="For the report. The same command resumes.")] = Path("runs/report"),
-    budget: Annotated[str, Option(help="quick, about ten minutes on two cores, or full, about four hours.")] = "quick",
+    budget: Annotated[str, Option(help="quick, under ten minutes on two cores, or full, many hours.")] = "quick",
     only: Annotated[
         list[str] | None, Option(metavar="NAME", help="Run only this claim's experiments. Repeatable.")
     ] = None,
@@ -30,9 +30,8 @@ def reproduce(
         _print_indented(claim["finding"])
         _print_indented(f"Verdict: {claim['verdict']}{_remarks(claim)}")
         if claim.get("own_finding"):
-            _print_indented(
-                f"This study's short runs{' (synthetic data)' * claim['synthetic']}: {claim['own_finding']}"
-            )
+            synthetic = " (synthetic data)" * claim["synthetic"]
+            _print_indented(f"This study's short runs{synthetic}: {claim['own_finding']}")
         print()
     for name in results["failed"]:
         print(f"Failed: the experiment {name}")
@@ -46,12 +45,13 @@ def reproduce(
 
 
 def _remarks(claim: dict[str, Any]) -> str:
-    if claim["stored"]:
-        return " (stored: from the published full study, since this one trains too little to decide)"
+    own = not claim["stored"]
     remarks = {
-        "synthetic data": claim["synthetic"],
+        "stored: from the published full study, since this one trains too little to decide": claim["stored"],
+        "synthetic data": own and claim["synthetic"],
         "not all run yet": claim["unfinished"],
-        f"measured with earlier presets: {claim['recipe']}": claim["earlier_recipe"],
+        f"measured with earlier presets: {claim['recipe']}": own and claim["earlier_recipe"],
+        "its longer follow-up has not been run": claim["follow_up_missing"],
     }
     return "".join(f" ({remark})" for remark, applies in remarks.items() if applies)
 

@@ -3,7 +3,7 @@
 import math
 import operator
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -80,6 +80,7 @@ class Check:
     relation: str  # ≥, > or <.
     bound: float
     style: str = ".1f"
+    counts: bool = True  # Towards the claim's verdict.
 
     @property
     def has_figures(self) -> bool:
@@ -99,7 +100,7 @@ class Check:
         """As the report and results.json show it."""
         value, low, high = (shown(number, self.style) for number in self.measured)
         return {
-            "check": self.what,
+            "check": self.what if self.counts else f"{self.what} (a short run, which does not count)",
             "target": f"{self.relation} {shown(self.bound, self.style)}",
             "measured": value if self.has_figures else "not measured",
             "spread": "" if low == high else f"{low} to {high}",
@@ -124,7 +125,7 @@ class Evidence:
 
     @property
     def verdict(self) -> str:
-        verdicts = {check.verdict for check in self.checks}
+        verdicts = {check.verdict for check in self.checks if check.counts}
         if NOT_MET in verdicts:
             return NOT_MET
         return MET if verdicts == {MET} else INCONCLUSIVE
@@ -137,6 +138,11 @@ class Evidence:
 
     def check_beats(self, runs: Mapping[str, Runs], better: str, worse: str) -> Check:
         return self.check(f"BLEU of {better} over {worse}", runs[better].lead_over(runs[worse]), ">", 0, "+.1f")
+
+    def supersede(self, checks: Iterable[Check]) -> None:
+        """These stay in the report, but a longer run decides in their place."""
+        superseded = list(checks)
+        self.checks = [replace(check, counts=False) if check in superseded else check for check in self.checks]
 
     def table(self, heading: str, rows: Iterable[str], columns: Mapping[str, Iterable[str]]) -> None:
         """`rows` names the rows, in a first column under `heading`."""

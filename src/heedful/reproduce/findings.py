@@ -18,6 +18,15 @@ def by_verdict(checks: Mapping[str, Check], met: str, not_met: str, undecided: s
     return clauses
 
 
+def no_effect_beyond(checks: Iterable[Check]) -> list[str]:
+    """For checks of a gain in BLEU: a clause on the largest effect that the undecided ones leave possible."""
+    undecided = [check.measured for check in checks if check.has_figures and check.verdict == INCONCLUSIVE]
+    if not undecided:
+        return []
+    largest = max(max(-measured.low, measured.high) for measured in undecided)
+    return [f"so there is no effect larger than {largest:.1f} BLEU there"]
+
+
 def figures(check: Check) -> str:
     """What was measured, with its interval if that is what leaves the check undecided."""
     row = check.row()

@@ -7,9 +7,15 @@ from typing import Any
 
 from heedful.config import TRANSLATORS, Config, presets
 
+RELEASE_1 = "release-1"  # The name of the recipe of every result that release 1 stored.
+
+Options = dict[str, Any]  # Of `experiments.translator`.
+
 
 @dataclass(frozen=True)
 class Recipe:
+    """Its methods give only the settings that depart from a preset, so that claims share every run that they can."""
+
     name: str
     presets: dict[str, dict[str, Any]]  # Each lists where it departs from the paper's base model.
 
@@ -18,8 +24,26 @@ class Recipe:
         """The presets of this version of Heedful. The name is a digest, which changes with any of their settings."""
         tables = {f"quick, {arch}": presets.preset_settings("quick", arch) for arch in TRANSLATORS}
         tables |= {f"paper-small, {arch}": presets.preset_settings("paper-small", arch) for arch in TRANSLATORS}
+        tables["best, transformer"] = presets.preset_settings("best")
         tables["paper"] = presets.preset_settings("paper")
         tables["pretraining, over quick"] = presets.PRETRAINING
         tables["language model"] = presets.LANGUAGE_MODEL
         text = json.dumps([Config().settings(), tables], sort_keys=True)
         return Recipe(hashlib.sha256(text.encode()).hexdigest()[:8], tables)
+
+    def departures(self, wanted: Options, arch: str = "transformer") -> Options:
+        """Those of the wanted settings that `quick` does not have already."""
+        settings = self._settings("quick", arch)
+        return {key: value for key, value in wanted.items() if settings[key] != value}
+
+    def plain_start(self, preset: str = "quick") -> Options:
+        """Random starting weights. A start from counts would build in what a study of heads hopes to see learned."""
+        return {"model.init": "small"} if self._settings(preset)["model.init"].startswith("counts") else {}
+
+    def equal_terms(self, arch: str) -> Options:
+        """`quick` without what helps only a Transformer: its kernels, the batches that suit them, its copying start."""
+        start = self._settings("quick")["model.init"].removesuffix("-and-copy")
+        return self.departures({"train.kernels": False, "train.batching": "by-length", "model.init": start}, arch)
+
+    def _settings(self, preset: str, arch: str = "transformer") -> dict[str, Any]:
+        return Config().settings() | self.presets.get(f"{preset}, {arch}", {})

@@ -7,6 +7,7 @@ from typing import Any
 
 from heedful.config.settings import with_current_keys
 from heedful.errors import HeedfulError
+from heedful.reproduce.recipes import RELEASE_1
 from heedful.runs.folder import BUNDLED
 from heedful.runs.safe_writes import holds_nothing, write_whole
 
@@ -15,7 +16,6 @@ Results = dict[str, Any]
 FORMAT = "heedful reproduce 2"
 _FILE = "results.json"
 _FORMAT_OF_RELEASE_1 = "heedful reproduce 1"
-_RECIPE_OF_RELEASE_1 = "release-1"
 _BUNDLED_WEIGHTS_OF_RELEASE_1 = "185124d7"  # The start of the file's SHA-256.
 
 
@@ -64,9 +64,9 @@ def _from_release_1(results: Results) -> Results:
         if arguments.get("run") == BUNDLED:
             arguments["weights"] = _BUNDLED_WEIGHTS_OF_RELEASE_1
             entry["model"] = "the model that came with release 1, which was trained on Multi30k"
-        entry["recipe"] = _RECIPE_OF_RELEASE_1
+        entry["recipe"] = RELEASE_1
         if (name := experiment_name(kind, arguments)) != key:
             entry["name"] = name
     presets = json.loads((files(__package__) / "release_1_presets.json").read_bytes())
     presets = {name: with_current_keys(settings) for name, settings in presets.items()}
-    return results | {"format": FORMAT, "recipes": {_RECIPE_OF_RELEASE_1: presets}}
+    return results | {"format": FORMAT, "recipes": {RELEASE_1: presets}}

@@ -11,12 +11,14 @@ from heedful.config import Runtime
 from heedful.errors import HeedfulError, log
 from heedful.reproduce import experiments
 from heedful.reproduce.evidence import Result, Runs
-from heedful.reproduce.recipes import Recipe
+from heedful.reproduce.recipes import RELEASE_1, Options, Recipe
 from heedful.reproduce.results import Results, experiment_name, write_results
 
 Experiment = Callable[..., Mapping[str, Any]]
 
-_CLOSE = 2.0  # BLEU. A difference that is nearer than this to its bound gets three seeds.
+_CLOSE = 2.0  # BLEU. A difference that is nearer than this to its bound gets several seeds.
+_FEWEST_SEEDS = 3  # Where there are several.
+_MOST_SEEDS = 8
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class Budget:
 
 
 BUDGETS = {
-    "quick": Budget("quick", minutes=0.75, steps=0, widths=(128, 512), lengths=(16, 128)),
+    "quick": Budget("quick", minutes=0.75, steps=0, widths=(128, 512), lengths=(16, 32, 64, 128)),
     "full": Budget("full", minutes=5, steps=800, widths=(128, 256, 512), lengths=(16, 32, 64, 128, 256, 512)),
 }
 
@@ -67,6 +69,16 @@ class ExperimentStore:
         return self.results["experiments"]
 
     @property
+    def has_real_text(self) -> bool:
+        """Otherwise Multi30k could not be had, and the corpus is a made-up one."""
+        return self.corpus != "grammar"
+
+    @property
+    def follows_up(self) -> bool:
+        """Whether claims get their follow-ups, the longer runs that decide them. Release 1's study had none."""
+        return self.budget.full and self.recipe.name != RELEASE_1
+
+    @property
     def has_talks(self) -> bool:
         """Whether the study has had the sample of IWSLT14, now or earlier."""
         return bool(self.results["talks"])
@@ -91,6 +103,14 @@ class ExperimentStore:
             running=self.running and device == "cpu",
         )
 
+    def aside(self) -> "ExperimentStore":
+        """For experiments that a claim is complete without."""
+        return replace(self, asked=set())
+
+    def looking(self) -> "ExperimentStore":
+        """A view that runs nothing, and starts with nothing asked."""
+        return replace(self, running=False, asked=set())
+
     def measure(self, experiment: Experiment, **arguments: Any) -> Result:
         """The stored result, after running the experiment if need be. It is empty if there is none."""
         name = experiment_name(experiment.__name__, arguments)
@@ -108,28 +128,46 @@ class ExperimentStore:
 
     def has_tried(self, **options: Any) -> bool:
         """Whether this translator has a stored result or error."""
-        looking = replace(self, running=False, asked=set())
+        looking = self.looking()
         looking.translator(**options)
         return looking.asked <= self.entries.keys()
 
-    def three_seeds(self, **options: Any) -> Runs:
-        return Runs([self.translator(**options, seed=seed).seeds[0] for seed in (1, 2, 3)])
+    def with_seeds(self, count: int | None = None, **options: Any) -> Runs:
+        """The same translator with several seeds: by default, three."""
+        seeds = range(1, 1 + (count or _FEWEST_SEEDS))
+        return Runs([self.translator(**options, seed=seed).seeds[0] for seed in seeds])
 
     def variants(
-        self, changes: Mapping[str, Mapping[str, Any]], bound: float = 0.0, unchecked: str = "", **shared: Any
+        self, changes: Mapping[str, Options], bound: float = 0.0, unchecked: str = "", **shared: Any
     ) -> dict[str, Runs]:
         """A translator for each named set of changes, to be held against the first.
 
         In a full study, a variant gets three seeds if the first's lead over it is close to `bound`, and then so does
         the first. The variant named `unchecked` is only shown, and never needs more seeds.
         """
-        options = {name: shared | dict(each) for name, each in changes.items()}
+        options = {name: shared | each for name, each in changes.items()}
         runs = {name: self.translator(**each) for name, each in options.items()}
         first, *others = (name for name in runs if name != unchecked)
         leads = {name: runs[first].mean("bleu") - runs[name].mean("bleu") for name in others}
         close = [name for name, lead in leads.items() if abs(lead - bound) < _CLOSE]
         if close and self.budget.full:
-            runs |= {name: self.three_seeds(**options[name]) for name in (first, *close)}
+            runs |= {name: self.with_seeds(**options[name]) for name in (first, *close)}
+        return runs
+
+    def until_decided(
+        self, changes: Mapping[str, Options], bound: float | None, margin: float, **shared: Any
+    ) -> dict[str, Runs]:
+        """Like `variants`, with more and more seeds until the first's lead over each of the others is settled.
+
+        A lead is settled once its interval is within ± `margin`, or lies wholly on one side of a given `bound`.
+        """
+        for count in range(_FEWEST_SEEDS, _MOST_SEEDS + 1):
+            runs = {name: self.with_seeds(count, **shared | each) for name, each in changes.items()}
+            first, *others = runs.values()
+            leads = (first.lead_over(other) for other in others)
+            wide = [lead for lead in leads if lead.high - lead.low > 2 * margin]
+            if not any(bound is None or lead.low <= bound <= lead.high for lead in wide):
+                break
         return runs
 
     def steps(self, count: int) -> int:

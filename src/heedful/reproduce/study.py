@@ -119,9 +119,7 @@ def _judge_all(store: ExperimentStore, failures: set[str]) -> None:
 
 def _bundled_examples(store: ExperimentStore) -> dict[str, Any]:
     """Translations and pictures from the bundled model, with words that say which release's model that was."""
-    run = Run.named(BUNDLED)
-    weights = b"".join(path.read_bytes() for path in sorted(run.folder.glob("*.safetensors")))
-    installed = hashlib.sha256(weights).hexdigest()[:8]
+    installed = _bundled_digest()
 
     def stored_by_weights() -> dict[str, dict[str, Any]]:
         prefix = f"attention_examples run={BUNDLED} weights="
@@ -133,5 +131,13 @@ def _bundled_examples(store: ExperimentStore) -> dict[str, Any]:
     if not (stored := stored_by_weights()):
         return {"translations": [], "pictures": [], "weights": "", "model": ""}
     shown = installed if installed in stored else list(stored)[-1]
-    model = "the model that comes with the package" if shown == installed else "a model that came with another release"
-    return stored[shown]["result"] | {"weights": shown, "model": stored[shown].get("model", model)}
+    entry = stored[shown]
+    origin = "the model that comes with the package" if shown == installed else "a model from another release"
+    model = entry.get("model") or f"{origin}, which was trained on {entry['result']['trained_on']}"
+    return entry["result"] | {"weights": shown, "model": model}
+
+
+def _bundled_digest() -> str:
+    """A release may replace the bundled model, so a result about it names its weights."""
+    files = sorted(Run.named(BUNDLED).folder.glob("*.safetensors"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()[:8]

@@ -25,7 +25,7 @@ def stored_runs(claim: Claim, store: ExperimentStore) -> tuple[ExperimentStore, 
     earlier = [Recipe(name, presets) for name, presets in reversed(store.results["recipes"].items())]
     candidates = []
     for recipe in [store.recipe, *earlier]:
-        view = replace(store, recipe=recipe, running=False, asked=set())
+        view = replace(store.looking(), recipe=recipe)
         evidence = Evidence()
         claim.gather(view, evidence)
         if not view.missing:
@@ -39,7 +39,7 @@ def judge(claim: Claim, store: ExperimentStore) -> tuple[dict[str, Any], set[str
     if store.budget.full or claim.quick != InQuickStudy.LEFT_OUT:
         view, evidence = stored_runs(claim, store)
     else:
-        view = replace(store, asked=set())
+        view = store.looking()
         evidence = Evidence()
     measured = view.asked - view.missing
     waiting = view.missing - store.entries.keys()
@@ -55,7 +55,8 @@ def judge(claim: Claim, store: ExperimentStore) -> tuple[dict[str, Any], set[str
         "verdict": evidence.verdict,
         "stored": False,
         "unfinished": bool(waiting),
-        "synthetic": store.corpus == "grammar" and claim.uses_corpus and bool(view.asked),
+        "follow_up_missing": bool(claim.wording["follow_up"]) and not view.follows_up,
+        "synthetic": not store.has_real_text and claim.uses_corpus and bool(view.asked),
         "recipe": view.recipe.name if measured else "",
         "earlier_recipe": view.recipe.name != store.recipe.name,
         "checks": [check.row() for check in evidence.checks],
@@ -71,6 +72,7 @@ def judge(claim: Claim, store: ExperimentStore) -> tuple[dict[str, Any], set[str
             "verdict": published["verdict"],
             "stored": True,
             "unfinished": False,
+            "follow_up_missing": published["follow_up_missing"],
             "published": published,
             "own_finding": "" if view.missing or not measured else evidence.finding,
             "own_verdict": evidence.verdict,

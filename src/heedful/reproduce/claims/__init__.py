@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from importlib.resources import files
 
-from heedful.reproduce.claims import ablations, extensions, heads, speed, translation
+from heedful.reproduce.claims import ablations, extensions, gap, heads, speed, translation
 from heedful.reproduce.evidence import Evidence
 from heedful.reproduce.store import ExperimentStore
 
@@ -30,13 +30,15 @@ class Claim:
 
     @property
     def wording(self) -> dict[str, str]:
-        """Its `title`, what the `paper` says, and the `method` by which it is tested."""
-        return tomllib.loads((files(__package__) / "wording.toml").read_text("utf-8"))[self.name]
+        """Its `title`, what the `paper` says, the `method` by which it is tested, and any `follow_up`."""
+        by_claim = tomllib.loads((files(__package__) / "wording.toml").read_text("utf-8"))
+        return {"follow_up": ""} | by_claim[self.name]
 
 
 CLAIMS = (
     Claim("bleu", translation.bleu, InQuickStudy.DECIDED),
     Claim("loss", translation.loss, InQuickStudy.TRIED),
+    Claim("copy", translation.copy, InQuickStudy.DECIDED, part_of="loss", uses_corpus=False),
     Claim("architectures", translation.architectures, InQuickStudy.TRIED_ON_REQUEST),
     Claim("speed", speed.against_step_by_step, InQuickStudy.DECIDED),
     Claim("speed-fused", speed.against_fused, InQuickStudy.DECIDED, part_of="speed"),
@@ -45,7 +47,7 @@ CLAIMS = (
     Claim("head-count", ablations.head_count),
     Claim("positions", ablations.positions, InQuickStudy.DECIDED),
     Claim("recipe", ablations.recipe),
-    Claim("gap", ablations.gap),
+    Claim("gap", gap.gap),
     Claim("base-model", translation.base_model),
     Claim("transformer-xl", extensions.transformer_xl, uses_corpus=False),
     Claim("pretraining", extensions.pretraining),

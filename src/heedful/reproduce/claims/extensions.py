@@ -4,6 +4,7 @@ import numpy as np
 
 from heedful.inference.significance import Estimate
 from heedful.reproduce import experiments
+from heedful.reproduce.claims.ablations import MARGIN
 from heedful.reproduce.claims.heads import add_relations
 from heedful.reproduce.claims.shared_runs import SUBSETS, by_amount_of_data
 from heedful.reproduce.evidence import RESAMPLES, Evidence
@@ -14,6 +15,8 @@ from heedful.views.charts import Chart, Target
 from heedful.views.reports import shown
 
 _GOOD_NLL = 1.6  # Nats a character.
+_WORTHWHILE_GAIN = 2  # BLEU.
+_FEW_PAIRS = ("1,000 pairs", "5,000 pairs")
 
 
 def transformer_xl(store: ExperimentStore, evidence: Evidence) -> None:
@@ -40,7 +43,7 @@ def transformer_xl(store: ExperimentStore, evidence: Evidence) -> None:
     memories = next(iter(lines.values()), {})
     columns = {name: [shown(nll, ".3f") for nll in points.values()] for name, points in lines.items()}
     evidence.table("Memory in evaluation", map(str, memories), columns)
-    target = Target(_GOOD_NLL, "target")
+    target = Target(_GOOD_NLL, f"target: {_GOOD_NLL}")
     evidence.figure(
         Chart("memory in evaluation, characters", "validation NLL", lines, from_zero=False, target=target),
         "Each model is scored with memories of several lengths. Lower is better, and the axis does not start at zero.",
@@ -50,12 +53,18 @@ def transformer_xl(store: ExperimentStore, evidence: Evidence) -> None:
 def pretraining(store: ExperimentStore, evidence: Evidence) -> None:
     encoder = store.measure(experiments.encoder, corpus=store.corpus, minutes=store.minutes(5))
     encoder_folder = encoder.get("run", "")
-    from_nothing = by_amount_of_data(store)
-    pretrained = by_amount_of_data(store, init=encoder_folder)
-    checks = {
-        size: evidence.check(f"BLEU gained on {size}", pretrained[size].lead_over(from_nothing[size]), "≥", 2, "+.1f")
-        for size in ("1,000 pairs", "5,000 pairs")
-    }
+    plain = store.recipe.plain_start()
+    from_nothing = by_amount_of_data(store, plain)
+    pretrained = by_amount_of_data(store, {"init": encoder_folder})
+    checks = {}
+    for size in _FEW_PAIRS:
+        if store.follows_up:
+            options, steps = SUBSETS[size]
+            changes = {"pretrained": {"init": encoder_folder}, "from nothing": plain}
+            runs = store.until_decided(changes, _WORTHWHILE_GAIN, MARGIN, steps=store.steps(steps), **options)
+            pretrained[size], from_nothing[size] = runs.values()
+        gain = pretrained[size].lead_over(from_nothing[size])
+        checks[size] = evidence.check(f"BLEU gained on {size}", gain, "≥", _WORTHWHILE_GAIN, "+.1f")
     evidence.finding = sentence(
         by_verdict(
             checks,
@@ -66,7 +75,9 @@ def pretraining(store: ExperimentStore, evidence: Evidence) -> None:
     )
     # Pretraining costs time too, so a fair rival trains from nothing for as long as both stages took.
     minutes = {size: round((encoder["seconds"] + runs.mean("seconds")) / 60, 5) for size, runs in pretrained.items()}
-    as_long = {size: store.translator(minutes=minutes[size], **options) for size, (options, _) in SUBSETS.items()}
+    as_long = {
+        size: store.translator(minutes=minutes[size], **options, **plain) for size, (options, _) in SUBSETS.items()
+    }
     starts = {"From nothing": from_nothing, "Pretrained": pretrained, "From nothing, for the same total time": as_long}
     columns = {start: [runs.bleu_text() for runs in by_size.values()] for start, by_size in starts.items()}
     columns["That time, minutes"] = [shown(each) for each in minutes.values()]
@@ -74,4 +85,4 @@ def pretraining(store: ExperimentStore, evidence: Evidence) -> None:
     if encoder:
         note = "Pretraining read {lines:,} lines, without {removed:,} that match a validation or test sentence."
         evidence.notes.append(note.format_map(encoder))
-    add_relations(evidence, store.measure(experiments.syntax, corpus=store.corpus, run=encoder_folder))
+    add_relations(evidence, "Relation", store.measure(experiments.syntax, corpus=store.corpus, run=encoder_folder))

@@ -1,17 +1,19 @@
 """What the heads of the study's own Transformer have learned to look at."""
 
 import math
+from collections.abc import Mapping
 
 from heedful.inference.significance import Estimate
 from heedful.reproduce import experiments
-from heedful.reproduce.claims.shared_runs import main_run
-from heedful.reproduce.evidence import Evidence, Result
+from heedful.reproduce.claims.shared_runs import LONG_RUN, long_run, plain_run
+from heedful.reproduce.evidence import Check, Evidence, Result
 from heedful.reproduce.findings import by_verdict, figures, sentence
 from heedful.reproduce.store import ExperimentStore
 from heedful.views.head_tables import head_name
 from heedful.views.reports import shown
 
 _RELATIONS = {"nsubj": "subject–verb", "obj": "object–verb", "amod": "adjective–noun", "det": "determiner–noun"}
+_SUBJECT_PLACES = {"decoder": "verb–subject in the decoder", "cross": "German verb–English subject"}
 _CLEAR_LEAD = 15  # Percentage points.
 _CAPTIONS = {
     "highlights.png": "The sharpest head of each kind, on one sentence. Darker is more weight.",
@@ -20,7 +22,7 @@ _CAPTIONS = {
 
 
 def roles(store: ExperimentStore, evidence: Evidence) -> None:
-    run = main_run(store).folder
+    run = plain_run(store).folder
     profiles = store.measure(experiments.roles, corpus=store.corpus, run=run)
     encoder = {head_name(head["head"]): head for head in profiles.get("encoder", [])}
     offsets = {head["offset"] for head in encoder.values() if head["offset_share"] >= 0.5}
@@ -29,9 +31,10 @@ def roles(store: ExperimentStore, evidence: Evidence) -> None:
     diverse = evidence.check(what, len(offsets) if profiles else math.nan, "≥", 2, ".0f")
     what = "Diagonal: the most weight that a cross-attention head has near it"
     follows_diagonal = evidence.check(what, diagonal, "≥", 0.5, ".0%")
+    plural = "" if len(offsets) == 1 else "s"
     evidence.finding = (
-        f"The number of fixed offsets that encoder heads follow is {figures(diverse)} (target 2), and the most "
-        f"diagonal cross-attention head has {figures(follows_diagonal)} of its weight near the diagonal (target 50%)."
+        f"Encoder heads follow {figures(diverse)} fixed offset{plural} (target 2), and the most diagonal "
+        f"cross-attention head has {figures(follows_diagonal)} of its weight near the diagonal (target 50%)."
     )
     cells = {"Role": "{role}", "Entropy, nats": "{entropy:.2f}", "Distance from the others, bits": "{distance:.2f}"}
     columns = {heading: [cell.format_map(head) for head in encoder.values()] for heading, cell in cells.items()}
@@ -42,42 +45,70 @@ def roles(store: ExperimentStore, evidence: Evidence) -> None:
 
 
 def syntax(store: ExperimentStore, evidence: Evidence) -> None:
-    result = store.measure(experiments.syntax, corpus=store.corpus, run=main_run(store).folder)
-    scores = {label: Result(result.get("relations", {}).get(name, {})) for name, label in _RELATIONS.items()}
+    result = store.measure(experiments.syntax, corpus=store.corpus, run=plain_run(store).folder)
+    scores = _by_relation(result)
     for label in ("subject–verb", "object–verb"):
         what = f"Syntactic: the {label} head, against a fixed offset"
         evidence.check(what, _accuracy(scores[label]), ">", scores[label]["baseline"], ".0%")
-    over_offset = {}
-    over_position = {}
-    for label, score in scores.items():
-        lead = _points_over(score, "baseline")
-        what = f"Points over the best fixed offset, {label}"
-        over_offset[label] = evidence.check(what, lead, "≥", _CLEAR_LEAD, "+.1f")
-        lead = _points_over(score, "position_baseline")
-        what = f"Points over the best fixed position, {label}"
-        over_position[label] = evidence.check(what, lead, "≥", _CLEAR_LEAD, "+.1f")
+    checks = _check_leads(evidence, scores)
+    add_relations(evidence, "Relation", result)
+
+    if store.follows_up:
+        evidence.supersede(evidence.checks)
+        run = long_run(store).folder
+        result = store.measure(experiments.syntax, corpus=store.corpus, run=run)
+        add_relations(evidence, f"Relation, in {LONG_RUN}", result)
+        scores = _by_relation(result)
+        # Not everyone has the German trees, so a study is complete without them.
+        if store.has_real_text and (subjects := store.aside().measure(experiments.subject_heads, run=run)):
+            outside_the_encoder = {label: Result(subjects[kind]) for kind, label in _SUBJECT_PLACES.items()}
+            _add_table(evidence, "Outside the encoder", outside_the_encoder)
+            scores |= outside_the_encoder
+        else:
+            evidence.notes.append("Only the encoder was scored. The decoder needs Multi30k's German trees.")
+        checks = _check_leads(evidence, scores, ", in the long run")
+
+    has_positions = any("position_baseline" in score for score in scores.values())
+    baselines = "the best fixed offset and position" if has_positions else "the best fixed offset"
     clauses = by_verdict(
-        over_offset,
-        met="an encoder head is 15 points ahead of the best fixed offset for {}",
-        not_met="no encoder head is 15 points ahead of the best fixed offset for {}",
-        undecided="the lead is too near 15 to tell for {}",
+        checks,
+        met=f"a head is 15 points ahead of {baselines} for {{}}",
+        not_met=f"no head is 15 points ahead of {baselines} for {{}}",
+        undecided="the lead is too near 15 points to tell for {}",
     )
-    if any(check.has_figures for check in over_position.values()):
-        leads = ", ".join(check.row()["measured"] for check in over_position.values())
-        clauses.append(f"over the best fixed position, the leads of {', '.join(over_position)} are {leads}")
-    else:
-        clauses.append("the best fixed position was not measured")
-    evidence.finding = sentence(clauses)
-    add_relations(evidence, result)
+    evidence.finding = sentence(clauses if has_positions else [*clauses, "the best fixed position was not measured"])
 
 
-def add_relations(evidence: Evidence, result: Result) -> None:
+def add_relations(evidence: Evidence, heading: str, result: Result) -> None:
     """The table of `experiments.syntax`: the best head for each relation, and what it is held against."""
     rows = {}
     for name, relation in result.get("relations", {}).items():
         rows[_RELATIONS[name]] = Result(relation)
         if name == "nsubj" and relation["distant"]:
             rows["subject–verb, not adjacent"] = Result(relation | relation["distant"])
+    _add_table(evidence, heading, rows)
+    if result and (note := f"The trees are {result['trees']}.") not in evidence.notes:
+        evidence.notes.append(note)
+
+
+def _by_relation(result: Result) -> dict[str, Result]:
+    return {label: Result(result.get("relations", {}).get(name, {})) for name, label in _RELATIONS.items()}
+
+
+def _check_leads(evidence: Evidence, scores: Mapping[str, Result], which_run: str = "") -> dict[str, Check]:
+    """Check each relation against both baselines, and return the check with the smaller lead."""
+    harder = {}
+    for label, score in scores.items():
+        checks = []
+        for baseline, key in (("offset", "baseline"), ("position", "position_baseline")):
+            what = f"Points over the best fixed {baseline}, {label}{which_run}"
+            checks.append(evidence.check(what, _points_over(score, key), "≥", _CLEAR_LEAD, "+.1f"))
+        over_offset, over_position = checks
+        harder[label] = over_position if over_position.measured.value < over_offset.measured.value else over_offset
+    return harder
+
+
+def _add_table(evidence: Evidence, heading: str, rows: Mapping[str, Result]) -> None:
     scores = rows.values()
     columns = {
         "Count": [f"{score['count']:,}" for score in scores],
@@ -89,9 +120,7 @@ def add_relations(evidence: Evidence, result: Result) -> None:
         "Best position": [shown(score["position_baseline"], ".1%") for score in scores],
         "Untrained": [f"{score['untrained']:.1%}" for score in scores],
     }
-    evidence.table("Relation", rows, columns)
-    if result:
-        evidence.notes.append(f"The trees are {result['trees']}.")
+    evidence.table(heading, rows, columns)
 
 
 def _accuracy(score: Result) -> Estimate:

@@ -2,40 +2,60 @@
 
 import math
 from collections.abc import Iterable
-from typing import Any
 
 from heedful.reproduce.evidence import Runs
+from heedful.reproduce.recipes import Options
 from heedful.reproduce.store import ExperimentStore
-from heedful.reproduce.timing import ARCHITECTURES
+from heedful.reproduce.timing import ARCHITECTURES, TRANSFORMER
 
 AS_GOOD = -1.0  # A Transformer whose lead in BLEU is at least this can replace its rival.
-SUBSETS: dict[str, tuple[dict[str, Any], int]] = {  # The options for each amount of data, and its number of updates.
+LONG_RUN = "`best` for 15,000 updates"
+SUBSETS: dict[str, tuple[Options, int]] = {  # The options for each amount of data, and its number of updates.
     "1,000 pairs": ({"pairs": 1_000, "model.dropout": 0.3}, 400),
     "5,000 pairs": ({"pairs": 5_000}, 800),
     "all pairs": ({}, 800),
 }
+_MINUTES_FROM_A_PLAIN_START = 2  # At least. Heads take longer to find their roles than a model takes to pass 25 BLEU.
 
 
 def main_run(store: ExperimentStore) -> Runs:
-    """The `quick` Transformer for the budget's minutes, whose heads are the ones that the study looks at."""
+    """`quick` as it comes, for the budget's minutes."""
     return store.translator(minutes=store.budget.minutes)
+
+
+def plain_run(store: ExperimentStore) -> Runs:
+    """The `quick` Transformer whose heads the study looks at."""
+    if not (start := store.recipe.plain_start()):
+        return main_run(store)
+    return store.translator(minutes=max(store.budget.minutes, store.minutes(_MINUTES_FROM_A_PLAIN_START)), **start)
+
+
+def long_run(store: ExperimentStore) -> Runs:
+    """A deeper Transformer, trained until its loss has settled. Its heads are scored too, so it starts plain."""
+    return store.translator(preset="best", steps=store.steps(15_000), **store.recipe.plain_start("best"))
+
+
+def rivals(store: ExperimentStore, names: Iterable[str] = ARCHITECTURES) -> dict[str, Options]:
+    """The options that train each of these architectures on equal terms."""
+    options = {name: ARCHITECTURES[name] for name in names}
+    return {name: own | store.recipe.equal_terms(own.get("arch", "transformer")) for name, own in options.items()}
 
 
 def at_equal_time(store: ExperimentStore, names: Iterable[str] = ARCHITECTURES, minutes: float = 0) -> dict[str, Runs]:
     minutes = minutes or store.budget.minutes
-    return {name: store.translator(minutes=minutes, **ARCHITECTURES[name]) for name in names}
+    return {name: store.translator(minutes=minutes, **options) for name, options in rivals(store, names).items()}
 
 
 def at_equal_tokens(store: ExperimentStore, names: Iterable[str] = ARCHITECTURES) -> dict[str, Runs]:
     # A quick study must fit its time on any machine, so it takes a share of the updates that this one managed.
-    steps = store.budget.steps or 0.45 * main_run(store).mean("steps")
+    steps = store.budget.steps or 0.45 * at_equal_time(store, [TRANSFORMER])[TRANSFORMER].mean("steps")
     if not math.isnan(steps):
         steps = math.ceil(steps)
-    return store.variants({name: ARCHITECTURES[name] for name in names}, AS_GOOD, steps=steps)
+    return store.variants(rivals(store, names), AS_GOOD, steps=steps)
 
 
-def by_amount_of_data(store: ExperimentStore, **shared: str) -> dict[str, Runs]:
+def by_amount_of_data(store: ExperimentStore, start: Options) -> dict[str, Runs]:
     return {
-        name: store.three_seeds(steps=store.steps(steps), **options, **shared)
+        name: store.with_seeds(steps=store.steps(steps), **options, **start)
         for name, (options, steps) in SUBSETS.items()
     }

@@ -57,10 +57,22 @@ def _scores_by_time(runs: Sequence[Runs]) -> tuple[list[float], np.typing.NDArra
 
 def _against(store: ExperimentStore, evidence: Evidence, rival: str, also_shown: Sequence[str] = ()) -> None:
     names = [TRANSFORMER, rival, *also_shown]
-    time_clause = _add_time_to_bleu(store, evidence, names)
+    time_clauses = []
+    if store.budget.full or _has_runs_of(store, names):
+        time_clauses.append(_add_time_to_bleu(store, evidence, names))
+    else:
+        evidence.notes.append("The time to reach a BLEU was not measured. To add it, give `--only architectures`.")
     devices = ["cpu", "cuda"] if store.has_gpu else ["cpu"]
     speed_clauses = [_add_tokens_a_second(store.on(device), evidence, names, device == "cuda") for device in devices]
-    evidence.finding = sentence([*speed_clauses, time_clause])
+    evidence.finding = sentence([*speed_clauses, *time_clauses])
+
+
+def _has_runs_of(store: ExperimentStore, names: Sequence[str]) -> bool:
+    """A quick study has no time to train the rivals, but uses the runs of `--only architectures` if it has them."""
+    looking = store.looking()
+    at_equal_time(looking, names)
+    at_equal_tokens(looking, names)
+    return not looking.missing
 
 
 def _add_time_to_bleu(store: ExperimentStore, evidence: Evidence, names: Sequence[str]) -> str:
@@ -70,7 +82,7 @@ def _add_time_to_bleu(store: ExperimentStore, evidence: Evidence, names: Sequenc
     if store.budget.full:
         by_budget += [at_equal_time(store, names, store.minutes(minutes)) for minutes in (0.25, 0.75)]
     else:
-        by_budget.append(at_equal_tokens(store, names))  # They are shorter, and another claim uses them too.
+        by_budget.append(at_equal_tokens(store, names))  # They are the shorter runs.
     runs = {name: [each[name] for each in by_budget] for name in names}
     bleu, ratio = sooner(runs[TRANSFORMER], runs[rival])
     evidence.check(f"Times sooner than {rival} at {shown(bleu)} BLEU", ratio, "≥", _ABOUT_THREE, ".2f")
@@ -112,12 +124,14 @@ def _add_tokens_a_second(store: ExperimentStore, evidence: Evidence, names: Sequ
     rounds = [_median_round(timing, rival, names) for timing in timings.values()]
     columns = {name: [shown(each[name], ",.0f") for each in rounds] for name in names}
     columns[f"Transformer ÷ {rival}"] = [check.row()["measured"] for check in checks.values()]
-    evidence.table(f"Target tokens a second, {device}", [f"width {w}, length {n}" for w, n in timings], columns)
+    shapes = [f"width {width}, length {length}" for width, length in timings]
+    evidence.table(f"Target tokens a second, {device}", shapes, columns)
 
     caption = "On a {}, at {}. Above 1 the Transformer is the faster. The shading spans the rounds."
     evidence.figure(_ratio_chart("pieces a sentence", by_length, names), caption.format(device, f"width {widths[0]}"))
     evidence.figure(_ratio_chart("model width", by_width, names), caption.format(device, f"length {lengths[0]}"))
-    return f"on a {device} at width {widths[0]}, " + _where_it_holds({n: checks[widths[0], n] for n in lengths})
+    narrowest = {length: checks[widths[0], length] for length in lengths}
+    return f"on a {device} at width {widths[0]}, {_where_it_holds(narrowest)}"
 
 
 def _where_it_holds(by_length: Mapping[int, Check]) -> str:
@@ -125,7 +139,9 @@ def _where_it_holds(by_length: Mapping[int, Check]) -> str:
     shortest = min(by_length)
     longest = max(by_length)
     holding = list(takewhile(lambda length: by_length[length].verdict == MET, sorted(by_length, reverse=True)))
-    where = f"so the claim holds from {min(holding)} pieces on" if holding else "so even that is not a clear 2.5"
+    where = (
+        f"so the claim holds from {min(holding)} pieces on" if holding else "so the claim is not clearly met even there"
+    )
     return (
         f"the Transformer trains on {ratios[shortest]} times as many tokens a second with {shortest} pieces a sentence "
         f"and {ratios[longest]} times with {longest}, {where}"
@@ -154,7 +170,7 @@ def _ratio_chart(axis: str, timings: Mapping[int, Result], names: Sequence[str])
         label = f"Transformer ÷ {rival}"
         lines[label] = {x: ratio.value for x, ratio in ratios.items()}
         intervals[label] = {x: (ratio.low, ratio.high) for x, ratio in ratios.items()}
-    target = Target(_ABOUT_THREE, "target")
+    target = Target(_ABOUT_THREE, f"target: {_ABOUT_THREE}")
     return Chart(axis, "ratio of tokens a second", lines, log_x=True, target=target, intervals=intervals)
 
 

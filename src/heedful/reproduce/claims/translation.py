@@ -5,8 +5,16 @@ from typing import Any
 
 from heedful.config import Config
 from heedful.config.presets import preset_settings
-from heedful.reproduce.claims.shared_runs import AS_GOOD, at_equal_time, at_equal_tokens, main_run
-from heedful.reproduce.evidence import INCONCLUSIVE, MET, NOT_MET, Evidence, Runs
+from heedful.reproduce.claims.shared_runs import (
+    AS_GOOD,
+    LONG_RUN,
+    at_equal_time,
+    at_equal_tokens,
+    long_run,
+    main_run,
+    rivals,
+)
+from heedful.reproduce.evidence import INCONCLUSIVE, MET, NOT_MET, Check, Evidence, Runs
 from heedful.reproduce.experiments import TALKS
 from heedful.reproduce.findings import by_verdict, figures, sentence
 from heedful.reproduce.store import ExperimentStore
@@ -15,12 +23,14 @@ from heedful.views.reports import shown
 
 _GOOD_BLEU = 25
 _LOW_LOSS = 1.0
+_MARGIN = 0.6  # BLEU. The architectures get seeds until each lead is known to within this, either way.
+_JOINED = 4  # Sentences in a long input.
 _SHAPE = ("model.d_model", "model.d_ff", "model.heads", "model.encoder_layers", "model.decoder_layers")
 
 
 def bleu(store: ExperimentStore, evidence: Evidence) -> None:
     runs = _presets(store)
-    if store.corpus == "grammar":
+    if not store.has_real_text:
         score = main_run(store).bleu_text()
         clauses = [f"BLEU is {score} on the made-up grammar, which says nothing of real text, so there is no verdict"]
     else:
@@ -31,7 +41,7 @@ def bleu(store: ExperimentStore, evidence: Evidence) -> None:
         clauses = by_verdict(
             checks,
             met="on Multi30k's captions, BLEU passes 25 with {}",
-            not_met="it stays under 25 with {}",
+            not_met="BLEU stays under 25 with {}",
             undecided="BLEU is too near 25 to tell with {}",
         )
     if store.budget.full and store.has_talks:
@@ -46,14 +56,17 @@ def bleu(store: ExperimentStore, evidence: Evidence) -> None:
 
 def loss(store: ExperimentStore, evidence: Evidence) -> None:
     runs = _presets(store)
-    copy = store.translator(corpus="copy", minutes=store.minutes(0.4))
+    copier = _copy_run(store)
+    short_runs = list(runs)
+    if store.follows_up:
+        runs[LONG_RUN] = long_run(store)
     checks = {
         name: evidence.check(f"Training NLL, {name}", each.mean("training_nll"), "<", _LOW_LOSS, ".2f")
         for name, each in runs.items()
     }
-    checks["the copy task"] = evidence.check(
-        "Smoothed loss, the copy task", copy.mean("training_loss"), "<", _LOW_LOSS, ".2f"
-    )
+    if store.follows_up:
+        evidence.supersede(checks[name] for name in short_runs)
+    checks["the copy task"] = _check_copying(evidence, copier)
     evidence.finding = sentence(
         by_verdict(
             checks,
@@ -63,21 +76,30 @@ def loss(store: ExperimentStore, evidence: Evidence) -> None:
         )
     )
     columns = ("Training NLL", "Smoothed loss", "Its floor", "Validation NLL")
-    evidence.table_of_runs("Model", runs | {"the copy task": copy}, *columns)
+    evidence.table_of_runs("Model", runs | {"the copy task": copier}, *columns)
     evidence.learning_curves(
         runs,
         "The NLL of the training batches. Dropout is on there, so the curves end above the checks, which have it off.",
-        target=Target(_LOW_LOSS, "target"),
+        target=Target(_LOW_LOSS, f"target: {_LOW_LOSS}"),
     )
-    evidence.notes.append(f"The copy task's model gets {shown(copy.mean('exact'), '.1%')} of unseen sequences right.")
+
+
+def copy(store: ExperimentStore, evidence: Evidence) -> None:
+    copier = _copy_run(store)
+    check = _check_copying(evidence, copier)
+    evidence.finding = (
+        f"After {shown(copier.mean('seconds'), '.0f')} s the smoothed loss is {figures(check)}, against a target of "
+        f"1.0, and the model copies {shown(copier.mean('exact'), '.1%')} of unseen sequences without a mistake."
+    )
+    evidence.table_of_runs("Task", {"copy": copier}, "Training NLL", "Smoothed loss", "Its floor", "Updates")
 
 
 def architectures(store: ExperimentStore, evidence: Evidence) -> None:
     checks = {}
-    for terms, runs in (("equal time", at_equal_time(store)), ("equal tokens", at_equal_tokens(store))):
-        (_, transformer), *rivals = runs.items()
+    for terms, runs in _contests(store).items():
+        (_, transformer), *others = runs.items()
         p_values = [""]
-        for name, rival in rivals:
+        for name, rival in others:
             lead = transformer.lead_over(rival)
             checks[f"{name} at {terms}"] = evidence.check(f"BLEU over {name} at {terms}", lead, "≥", AS_GOOD, "+.1f")
             p_values.append(shown(transformer.bleu.p_value(rival.bleu), ".3f"))
@@ -102,7 +124,7 @@ def base_model(store: ExperimentStore, evidence: Evidence) -> None:
     )
     updates = shown(run.mean("steps"), ",.0f")
     clauses = [f"after {updates} updates {how}, validation NLL is {figures(learns)}"]
-    if store.corpus != "grammar":
+    if store.has_real_text:
         translates = evidence.check("Test BLEU", run.bleu.estimate(), "≥", _GOOD_BLEU)
         outcome = {MET: "passes", NOT_MET: "is short of", INCONCLUSIVE: "cannot be told from"}[translates.verdict]
         clauses.append(f"its BLEU ({figures(translates)}) {outcome} 25")
@@ -119,6 +141,28 @@ def base_model(store: ExperimentStore, evidence: Evidence) -> None:
     evidence.figure(chart, "The dashed line is the NLL of guessing every piece by its frequency in the training set.")
 
 
+def _copy_run(store: ExperimentStore) -> Runs:
+    return store.translator(corpus="copy", minutes=store.minutes(0.4), **store.recipe.plain_start())
+
+
+def _check_copying(evidence: Evidence, copier: Runs) -> Check:
+    return evidence.check("Smoothed loss, the copy task", copier.mean("training_loss"), "<", _LOW_LOSS, ".2f")
+
+
+def _contests(store: ExperimentStore) -> dict[str, dict[str, Runs]]:
+    """The runs of every architecture, by the terms on which they are compared."""
+    contests = {"equal time": at_equal_time(store), "equal tokens": at_equal_tokens(store)}
+    if not store.follows_up:
+        return contests
+    options = rivals(store)
+    steps = store.budget.steps
+    contests["equal tokens"] = store.until_decided(options, None, _MARGIN, steps=steps)
+    if store.has_real_text:
+        contests["equal tokens on Tatoeba"] = store.until_decided(options, None, _MARGIN, corpus="tatoeba", steps=steps)
+    contests["equal tokens on long inputs"] = store.variants(options, AS_GOOD, joined=_JOINED, steps=2 * steps)
+    return contests
+
+
 def _base_model_run(store: ExperimentStore) -> tuple[str, Runs]:
     """The best that this study's machines can do for the paper's base model, and a few words on how it was trained."""
     paper: dict[str, Any] = {"preset": "paper", "train.validations": 10}
@@ -126,7 +170,7 @@ def _base_model_run(store: ExperimentStore) -> tuple[str, Runs]:
     gpu = store.on("cuda")
     if gpu.running or gpu.has_tried(**to_the_end):
         return "on a GPU with the paper's recipe", gpu.translator(**to_the_end)
-    # Release 1 ran this one. An hour ends inside the paper's warm-up, so new studies use the fast recipe instead.
+    # Only release 1's results have this run. An hour ends inside the paper's warm-up, hence the fast recipe below.
     for_an_hour = paper | {"minutes": store.minutes(60), "train.batch_tokens": 1_000}
     if store.has_tried(**for_an_hour):
         return "on a CPU with the paper's recipe in 1,000-token batches", store.translator(**for_an_hour)

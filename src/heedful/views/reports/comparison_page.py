@@ -40,7 +40,7 @@ def comparison_html(scored: ScoredRuns) -> str:
     """A page that needs no other file, no script and no network."""
     contenders = _by_label(scored.contenders)
     baseline, *rivals = (variant.runs[0] for variant in scored.contenders)
-    entrants = [run.entrant for run in scored.runs]
+    with_log = [run for run in scored.runs if run.entrant.log]
     values = {
         "scored": scored,
         "rows": list(rows(scored)),
@@ -48,9 +48,9 @@ def comparison_html(scored: ScoredRuns) -> str:
         "cautions": cautions(scored),
         "curves": _learning_curves(contenders),
         "has_repeats": any(len(variant.runs) > 1 for variant in scored.contenders),
-        "without_log": [entrant.name for entrant in entrants if not entrant.log],
-        "vocabularies_differ": len({entrant.translator.vocabulary.serialised for entrant in entrants}) > 1,
-        "dev_sets_differ": "dev" in baseline.settings,
+        "without_log": [run.name for run in scored.runs if not run.entrant.log],
+        "vocabularies_differ": len({run.entrant.translator.vocabulary.serialised for run in with_log}) > 1,
+        "dev_sets_differ": len({run.settings.get("dev") for run in with_log}) > 1,
         "by_length": _by_length(scored, contenders),
         "disagreements": [_disagreement(scored, baseline, rival) for rival in rivals],
     }
