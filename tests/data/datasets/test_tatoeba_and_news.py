@@ -10,7 +10,8 @@ from heedful.errors import HeedfulError
 
 
 def plain(sentences):
-    return {re.sub(r"[\W_]", "", sentence.casefold()) for sentence in sentences}
+    """The letters and digits of each sentence that has any, in lower case."""
+    return {re.sub(r"[\W_]", "", sentence.casefold()) for sentence in sentences} - {""}
 
 
 def assert_no_shared_side(*corpora):
@@ -72,9 +73,11 @@ def test_the_real_tatoeba_has_no_leak(data_dir, caplog):
     assert "differs" not in caplog.text
 
 
-def test_the_real_news_sets_have_their_counts(data_dir, caplog):
+def test_the_real_news_sets_have_their_counts_and_no_leak(data_dir, caplog):
     if not (data_dir / "wmt").is_dir():
         pytest.skip("needs WMT's news sets under HEEDFUL_DATA")
-    counts = [len(read_corpus(name)) for name in ("wmt-news:train", "newstest2013", "newstest2014")]
-    assert counts == [13_071, 3_000, 3_003]
+    train, val, test = map(read_corpus, ["wmt-news:train", "newstest2013", "newstest2014"])
+    assert [len(train), len(val), len(test)] == [13_068, 3_000, 3_003]
+    assert_no_shared_side(train, val)
+    assert_no_shared_side(train, test)
     assert "differs" not in caplog.text

@@ -37,6 +37,16 @@ def test_provenance_beside_a_column_of_unknown_name_is_refused(saved, origin):
         pairs_in(saved("question,target,source", [(*pair, origin) for pair in PAIRS * 2]))
 
 
+def test_the_names_of_corpora_lose_to_a_column_of_sentences(saved):
+    rows = [(origin, *pair) for origin, pair in zip(["Daily News", "Old Letters", "Film Talk"], PAIRS, strict=True)]
+    assert pairs_in(saved("source,input,target", rows)) == PAIRS
+
+
+def test_provenance_is_not_taken_for_a_source_column_that_is_missing(saved):
+    with pytest.raises(HeedfulError, match=r"'source' seems to say where.*no other column"):
+        pairs_in(saved("translation,source", [(target, "web") for _, target in PAIRS]))
+
+
 @pytest.mark.parametrize("header", ["source,target,text", "source,translation,sentence", "source,translation,note"])
 def test_a_glossary_keeps_its_source_column(saved, header):
     rows = [("cat", "die Katze", "The cat sleeps."), ("door", "die Tür", "Shut the door.")]
@@ -60,7 +70,7 @@ def test_each_row_is_read_in_the_languages_that_it_names(saved, header):
     assert pairs_in(path, pair="en-de") == PAIRS[:2]
     assert pairs_in(path, pair="de-en") == TURNED[:2]
     assert read_corpus(str(path), pair="en-fr").left_out == {"in other languages": 2}
-    with pytest.raises(HeedfulError, match=r"languages change from de to en into en to fr.*--pair"):
+    with pytest.raises(HeedfulError, match=r"languages change.*were de to en, and are now en to fr.*--pair"):
         pairs_in(path)
     with pytest.raises(HeedfulError, match="but the pair is en-it"):
         pairs_in(path, pair="en-it")
@@ -107,6 +117,8 @@ DICTIONARIES = [{"de": de, "en": en} for en, de in PAIRS]
     [
         ("a.md", lines(["| en | de |", "|:--|--:|", "| Yes | Ja |"]), "line 2: this is a Markdown table"),
         ("a.txt", lines(["Words", "", "en | de", "--- | ---", "Yes | Ja"]), "line 4: this is a Markdown table"),
+        ("a.txt", lines([*["Some prose."] * 5, "|en|de|", "|--|--|", "|Yes|Ja|"]), "line 7: this is a Markdown table"),
+        ("a.md", lines([*["Some prose."] * 30, "|en|de|", "|--|--|", "|Yes|Ja|"]), "line 32: this is a Markdown table"),
         ("a.txt", lines(map(" ||| ".join, PAIRS)), "fast_align"),
         ("a.csv", table([("id", "translation"), *enumerate(DICTIONARIES)]), "line 2: .*Python dictionaries"),
         ("a.csv", table([("translation",), *zip(DICTIONARIES)]), "Python dictionaries"),

@@ -3,6 +3,7 @@
 from heedful.data.corpus import Corpus
 from heedful.data.datasets.download import published, supplied, warn_if_changed
 from heedful.data.languages import DEFAULT_PAIR, Pair
+from heedful.data.leaks import without_held_out
 from heedful.data.lines import read_lines
 from heedful.errors import HeedfulError
 
@@ -11,14 +12,20 @@ SPLITS = {"train": (2008, 2009, 2010, 2011, 2012), "val": (2013,), "test": (2014
 
 
 def read(split: str, pair: Pair) -> Corpus:
-    """The years that came before the paper's two sets serve as a small training set."""
+    """The earlier years serve as a small training set, less the pairs that share a side with the paper's sets."""
+    if split == "train":
+        return without_held_out(_read_split("train"), map(_read_split, ["val", "test"])).in_direction(pair)
+    return _read_split(split).in_direction(pair)
+
+
+def _read_split(split: str) -> Corpus:
     sources: list[str] = []
     targets: list[str] = []
     for year in SPLITS[split]:
         english, german = _read_year(year)
         sources += english
         targets += german
-    return Corpus("wmt-news", DEFAULT_PAIR, sources, targets).in_direction(pair)
+    return Corpus("wmt-news", DEFAULT_PAIR, sources, targets)
 
 
 def _read_year(year: int) -> tuple[list[str], list[str]]:

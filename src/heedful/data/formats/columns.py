@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from heedful.data.formats.contents import Rows, filled_cells, holds_languages, holds_provenance, holds_text
+from heedful.data.formats.contents import Rows, filled_cells, holds_languages, holds_provenance, holds_tags, holds_text
 from heedful.data.formats.direction import UNKNOWN, default_pair, orient
 from heedful.data.languages import (
     DEFAULT_PAIR,
@@ -123,7 +123,9 @@ def _find_source(
         return next(iter(candidates), None)
     ambiguous = candidates[0]
     candidates += languages
-    if holds_provenance(filled_cells(rows, ambiguous), filled_cells(rows, target)):
+    cells = filled_cells(rows, ambiguous)
+    rivals = [filled_cells(rows, index) for index in candidates[1:] if index != target]
+    if holds_provenance(cells, filled_cells(rows, target), rivals):
         candidates.remove(ambiguous)
     elif (names[ambiguous].lower(), names[target].lower()) == ("source", "target"):
         return ambiguous
@@ -132,10 +134,11 @@ def _find_source(
         return None if nearest in languages and nearest != ambiguous else nearest
     others = (index for index in range(len(names)) if index not in (ambiguous, target))
     rival = next((index for index in others if holds_text(filled_cells(rows, index))), None)
-    if rival is None:
+    if rival is None and not holds_tags(cells):
         return ambiguous
+    elsewhere = "no other column" if rival is None else f"'{names[rival]}'"
     raise HeedfulError(
-        f"{path}: '{names[ambiguous]}' seems to say where each row came from, and '{names[rival]}' to hold text. "
+        f"{path}: '{names[ambiguous]}' seems to say where each row came from, and {elsewhere} to hold the source text. "
         "Rename the source's column and the target's after their languages, as in en and de."
     )
 

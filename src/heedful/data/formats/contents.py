@@ -44,19 +44,31 @@ def holds_languages(cells: Sequence[str]) -> bool:
     return 2 * sum(is_language(cell[:_ENOUGH_OF_A_CELL]) for cell in cells) > len(cells)
 
 
-def holds_provenance(cells: Sequence[str], translations: Sequence[str]) -> bool:
+def holds_provenance(cells: Sequence[str], translations: Sequence[str], rivals: Sequence[Sequence[str]]) -> bool:
     """Whether a column says where each row came from, rather than what its translation is a translation of.
 
-    The names of corpora and sites do not end like sentences. Either they repeat, or they are single words that
-    stand beside whole sentences.
+    The names of corpora and sites do not end like sentences. Either they repeat, or they stand beside whole
+    sentences while they are single words, or while one of the `rivals` for the source's place holds sentences.
     """
-    if not cells or 2 * sum(cell.endswith(_SENTENCE_ENDS) for cell in cells) > len(cells):
+    if not cells or _are_sentences(cells):
         return False
     if 4 * len(set(cells)) <= len(cells):
         return True
-    are_single_words = all(cell.isascii() and " " not in cell for cell in cells)
-    sentences = sum(text.endswith(_SENTENCE_ENDS) for text in translations)
-    return are_single_words and 2 * sentences > len(translations)
+    return _are_sentences(translations) and (_are_single_words(cells) or any(map(_are_sentences, rivals)))
+
+
+def holds_tags(cells: Sequence[str]) -> bool:
+    """Whether a column has the same few single words again and again, as 'web, web, news, web' does."""
+    return _are_single_words(cells) and 2 * len(set(cells)) <= len(cells)
+
+
+def _are_sentences(cells: Sequence[str]) -> bool:
+    """Whether most cells end as sentences do."""
+    return 2 * sum(cell.endswith(_SENTENCE_ENDS) for cell in cells) > len(cells)
+
+
+def _are_single_words(cells: Sequence[str]) -> bool:
+    return all(cell.isascii() and " " not in cell for cell in cells)
 
 
 def _holds_notes(cells: Sequence[str], rows: int) -> bool:

@@ -98,6 +98,6 @@ class _Chooser:
         before = " to ".join(label or "?" for label in self.pair)
         after = " to ".join(label or "?" for label in declared)
         raise HeedfulError(
-            f"{self.path}, line {entry.line:,}: the languages change from {before} into {after}. "
+            f"{self.path}, line {entry.line:,}: the languages change here. They were {before}, and are now {after}. "
             "Choose the source and the target with --pair."
         )

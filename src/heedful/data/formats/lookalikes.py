@@ -40,11 +40,16 @@ def refuse_other_formats(sample: Sequence[str], path: Path) -> None:
     for pattern, advice in _BY_ONE_LINE.items():
         if pattern.fullmatch(first_line):
             raise HeedfulError(f"{path}, line {first_number:,}: {advice}.")
-    # A Markdown table may also stand inside a quoted cell. Then most of the file's lines have no bars.
-    if 2 * sum("|" in line for _, line in filled) <= len(filled):
+
+
+def refuse_markdown(sample: Sequence[str], delimiter: str, path: Path) -> None:
+    """Raise if the first lines hold a Markdown table, unless that is only the text of some cell."""
+    filled = [(number, line) for number, line in enumerate(sample, 1) if line.strip()]
+    most_have_bars = 2 * sum("|" in line for _, line in filled) > len(filled)
+    if not (most_have_bars or delimiter == "|" or path.suffix.lower() == ".md"):
         return
     for (_, above), (number, line) in pairwise(filled):
-        if "|" in above and "-" in line and _MARKDOWN_RULE.fullmatch(line):
+        if "|" in above and "|" in line and "-" in line and _MARKDOWN_RULE.fullmatch(line):
             raise HeedfulError(
                 f"{path}, line {number:,}: this is a Markdown table. "
                 "Delete this line of dashes and all that is not part of the table, or save it as CSV."

@@ -19,7 +19,7 @@ from heedful.data.formats.contents import holds_languages, text_columns
 from heedful.data.formats.delimiters import MOST_TITLE_ROWS, declared_delimiter, find_delimiter
 from heedful.data.formats.direction import UNKNOWN
 from heedful.data.formats.formulas import GUARDED_COLUMN, unguarded
-from heedful.data.formats.lookalikes import refuse_dictionaries, refuse_other_formats
+from heedful.data.formats.lookalikes import refuse_dictionaries, refuse_markdown, refuse_other_formats
 from heedful.data.formats.row_languages import (
     LanguageColumns,
     collect_rows,
@@ -55,6 +55,7 @@ def read_table(path: Path, pair: Pair | None, encoding: str | None) -> Corpus:
         sample[0] = ""
     else:
         delimiter = find_delimiter(sample, pair, path)
+    refuse_markdown(sample, delimiter, path)
     rows = split_rows(chain(sample, lines), delimiter, sample, str(path))
     first_rows = list(islice(rows, _SAMPLE_LINES))
     for number, cells in first_rows:
