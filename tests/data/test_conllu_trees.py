@@ -112,7 +112,8 @@ def subjects(bank):
 
 
 def test_no_sentence_is_both_chosen_on_and_scored(tmp_path):
-    one, other = str(save(tmp_path, sentences(*"aabcd"))), str(save(tmp_path, sentences(*"xay"), "other.conllu"))
+    one = str(save(tmp_path, sentences(*"aabcd")))
+    other = str(save(tmp_path, sentences(*"xay"), "other.conllu"))
     assert list(map(subjects, read_held_out(one, other))) == ["xy", "aabcd"]
     for choose_on in (None, one):
         halves = read_held_out(one, choose_on)

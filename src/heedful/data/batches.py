@@ -25,6 +25,7 @@ class Batch:
 
     @staticmethod
     def of(sources: Sentences, targets: Sentences, device: torch.device | str = "cpu") -> "Batch":
+        """Pad the pairs, and shift each target by one so that the decoder reads START first."""
         target_out = targets.padded()
         target_in = np.roll(np.where(target_out == END, PAD, target_out), 1, axis=1)
         target_in[:, 0] = START

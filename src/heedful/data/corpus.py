@@ -1,15 +1,14 @@
 """Pairs of sentences in memory."""
 
 from array import array
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import filterfalse
 
 from heedful.data.languages import Pair
-from heedful.data.limits import check_count
 from heedful.data.lines import is_blank
 
-Row = tuple[int, str, str]  # What every reader yields: the line at which a pair starts, its source and its target.
+Row = tuple[int, str, str]  # The line at which a pair starts in its file, its source and its target.
 
 
 @dataclass(frozen=True)
@@ -55,16 +54,3 @@ class Corpus:
     def without_empty_sides(self) -> "Corpus":
         whole = array("q", filterfalse(self.has_empty_side, range(len(self))))
         return self if len(whole) == len(self) else self.select(whole)
-
-
-def collect(name: str, pair: Pair, rows: Iterable[Row]) -> Corpus:
-    """A corpus of what a reader yields. It stops as soon as there are too many pairs."""
-    sources: list[str] = []
-    targets: list[str] = []
-    line_numbers = array("q")
-    for line_number, source, target in rows:
-        check_count(len(sources) + 1, name)
-        line_numbers.append(line_number)
-        sources.append(source)
-        targets.append(target)
-    return Corpus(name, pair, sources, targets, line_numbers=line_numbers)

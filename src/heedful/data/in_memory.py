@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from itertools import chain, islice
 
-from heedful.data.corpus import Corpus, Row, collect
+from heedful.data.corpus import Corpus
 from heedful.data.languages import Pair
+from heedful.data.limits import check_count
 from heedful.data.lines import is_too_long
 from heedful.errors import HeedfulError
 
@@ -20,7 +21,13 @@ _EXAMPLE = '[("A dog.", "Ein Hund."), ...]'
 
 def read_pairs(name: str, pairs: object, languages: Pair) -> Corpus:
     """A corpus of any iterable of (source, target). An iterator is read once."""
-    return collect(name, languages, _rows(name, pairs))
+    sources: list[str] = []
+    targets: list[str] = []
+    for source, target in _checked(name, pairs):
+        check_count(len(sources) + 1, name)
+        sources.append(source)
+        targets.append(target)
+    return Corpus(name, languages, sources, targets)
 
 
 def as_list(corpora: Corpora) -> list[CorpusLike]:
@@ -45,7 +52,8 @@ def _is_collection(value: object) -> bool:
     return isinstance(value, Iterable) and not isinstance(value, str | bytes | bytearray | Mapping)
 
 
-def _rows(name: str, pairs: object) -> Iterator[Row]:
+def _checked(name: str, pairs: object) -> Iterator[tuple[str, str]]:
+    """Each pair in turn, until one is not two strings."""
     if not isinstance(pairs, Iterable) or not _is_collection(pairs):
         raise HeedfulError(f"A corpus is a name, a path, or pairs such as {_EXAMPLE}, not {_kind(pairs)}.")
     for index, pair in enumerate(pairs):
@@ -61,10 +69,11 @@ def _rows(name: str, pairs: object) -> Iterator[Row]:
         for role, text in zip(("source", "target"), sides, strict=True):
             if fault := _fault(text):
                 raise HeedfulError(f"{name}, index {index}: the {role} {fault}")
-        yield index + 1, str(sides[0]), str(sides[1])
+        yield str(sides[0]), str(sides[1])
 
 
 def _fault(text: object) -> str | None:
+    """What is wrong with one side of a pair, to follow 'the source' or 'the target' in a message."""
     if not isinstance(text, str):
         return f"is {_kind(text)}, not a string. Leave that pair out, or give its text."
     if surrogate := _SURROGATE.search(text):

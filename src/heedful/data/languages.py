@@ -36,7 +36,8 @@ _LABEL = re.compile(r"(?P<language>[^\s\-_(.]++)([-_][^\W_]{2,4}){0,2}( ?\(.*\))
 
 def parse_pair(text: str) -> Pair:
     """'en-de' as ('en', 'de'). Regions stay, as in 'en-pt_BR' or 'en-US-pt-BR'."""
-    match = re.fullmatch(f"({_TAG})-({_TAG})", text) or re.fullmatch(f"({_TAG_WITH_REGION})-({_TAG_WITH_REGION})", text)
+    match = re.fullmatch(f"({_TAG})-({_TAG})", text)
+    match = match or re.fullmatch(f"({_TAG_WITH_REGION})-({_TAG_WITH_REGION})", text)
     if not match or is_same_label(match[1], match[2]):
         raise HeedfulError(f"--pair {text} must name two different languages, source first, as in en-de or en-pt_BR.")
     return _tidy_tag(match[1]), _tidy_tag(match[2])

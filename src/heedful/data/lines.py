@@ -35,7 +35,8 @@ _ALTERNATING_NULS = re.compile(r"\0[^\0]\0")
 
 def is_blank(text: str) -> bool:
     """Whether there is nothing to see: only spaces and zero-width characters."""
-    return text[:1] in _INVISIBLE and not text.strip(_INVISIBLE)  # The first character nearly always settles it.
+    # The first character nearly always settles it, and is much quicker to look at.
+    return text[:1] in _INVISIBLE and not text.strip(_INVISIBLE)
 
 
 def uncompressed(path: Path) -> Path:
@@ -183,6 +184,7 @@ def _split(texts: Iterator[str]) -> Iterator[list[str]]:
 
 
 def _is_garbled(text: str) -> bool:
+    """Whether it was decoded in the wrong encoding."""
     return has_surrogate(text) or ("\0" in text and bool(_ALTERNATING_NULS.search(text)))
 
 
@@ -191,6 +193,7 @@ def _is_faulty(text: str) -> bool:
 
 
 def _refusal(line: str, place: str, encoding: str) -> HeedfulError:
+    """The error that says what is wrong with a faulty line."""
     if has_surrogate(line):
         return wrong_encoding(place, encoding)
     if _is_garbled(line):

@@ -26,6 +26,7 @@ class Mix:
 
     @property
     def name(self) -> str:
+        """What messages and the run folder call the mix, as in 'tatoeba:train + multi30k:train'."""
         if self.weights is None:
             return " + ".join(self.names)
         return " + ".join(f"{name} (weight {weight:g})" for name, weight in zip(self.names, self.weights, strict=True))

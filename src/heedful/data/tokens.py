@@ -103,6 +103,7 @@ def within_limit(sources: Sentences, targets: Sentences, corpus_name: str) -> In
 
 
 def all_too_long(corpus_name: str) -> HeedfulError:
+    """The error for a corpus that has no pair within MAX_PIECES."""
     return HeedfulError(f"Every pair in {corpus_name} is over {MAX_PIECES:,} pieces. Put one sentence a line.")
 
 

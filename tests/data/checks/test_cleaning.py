@@ -131,6 +131,14 @@ def test_an_unknown_suffix_is_refused(tmp_path):
         heedful.clean(PAIRS, tmp_path / "clean.xlsx")
 
 
+def test_a_folder_is_refused_and_nothing_is_written_beside_it(tmp_path):
+    folder = tmp_path / "clean.csv"
+    folder.mkdir()
+    with pytest.raises(HeedfulError, match=r"clean\.csv is a folder"):
+        heedful.clean([("Yes.", "Ja.")], folder)
+    assert list(tmp_path.iterdir()) == [folder]
+
+
 def test_the_command_reports_and_cleans(tmp_path, command):
     result = command("corpus", save_as(tmp_path, "plain", [*PAIRS, PAIRS[0]]), "--clean-to", tmp_path / "clean.csv")
     assert b"4 pairs, en to de" in result.stdout

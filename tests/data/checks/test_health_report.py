@@ -3,6 +3,7 @@ import os
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from corpus_samples import PAIRS, lines, pairs_in, parallel, save, save_as
@@ -105,6 +106,14 @@ def test_dump_prints_one_utf8_line_a_pair_in_any_locale_and_reads_back(tmp_path,
     expected = [pair for pair in pairs if pair[1]]
     assert [tuple(json.loads(line)) for line in dumped.decode().splitlines()] == expected
     assert pairs_in(save(tmp_path, "dump.jsonl", dumped)) == expected
+
+
+def test_the_manual_shows_the_report_that_its_example_gives(tmp_path, monkeypatch):
+    page = (Path(__file__).parents[3] / "docs" / "own-data.md").read_text("utf-8")
+    example, shown = re.findall(r"```(?:csv|text)\n(.*?)\n```", page, re.DOTALL)
+    monkeypatch.chdir(tmp_path)
+    save(tmp_path, "phrases.csv", example)
+    assert health_report(read_corpus("phrases.csv")) == shown
 
 
 def test_a_mistake_exits_2_with_one_message(tmp_path):

@@ -64,7 +64,8 @@ def test_a_file_is_downloaded_once(server, sha256):
     ],
 )
 def test_a_bad_download_is_explained_and_nothing_is_cached(server, tmp_path, sha256, status, body, message):
-    server.status, server.body = status, body
+    server.status = status
+    server.body = body
     with pytest.raises(CorpusUnavailable, match=f"{message}.*HEEDFUL_DATA"):
         fetch(resource(server, sha256))
     assert not [path for path in tmp_path.rglob("*") if path.is_file()]

@@ -82,5 +82,5 @@ def test_multi30k_is_in_step_until_a_line_is_lost():
     corpus = read_corpus("multi30k:train")
     assert (len(corpus), examine(corpus)["Mismatched lengths"]) == (29_000, [16_510, 16_664])
     assert find_misalignments(corpus.sources, corpus.targets) == []
-    [slip] = find_misalignments(corpus.sources, corpus.targets[:7_365] + corpus.targets[7_366:])
-    assert slip.index == pytest.approx(7_365, abs=3)
+    [misalignment] = find_misalignments(corpus.sources, corpus.targets[:7_365] + corpus.targets[7_366:])
+    assert misalignment.index == pytest.approx(7_365, abs=3)

@@ -10,6 +10,7 @@ from heedful.data.tokens import Booleans, Integers, Pairs
 from heedful.data.vocabulary import Vocabulary
 
 _ASIDES = 0.1  # As a share of `copy_rate`: how many of all the pairs get an item before or after them.
+_ASIDES_WITHOUT_A_STOP = 0.3  # The share of those that lose their full stop, as in 'Read more {0}'.
 
 
 class Augmenter:
@@ -37,7 +38,7 @@ class Augmenter:
             pairs = without_full_stops(pairs, draw(self.recipe.casual_rate), self.vocabulary)
         if self.copying:
             chosen = draw(_ASIDES * self.recipe.copy_rate) & is_short(pairs)
-            pairs = without_full_stops(pairs, chosen & draw(0.3), self.vocabulary)  # As in 'Read more {0}'.
+            pairs = without_full_stops(pairs, chosen & draw(_ASIDES_WITHOUT_A_STOP), self.vocabulary)
             plain = pairs[0].select(chosen), pairs[1].select(chosen)
             pairs = _replacing(pairs, chosen, self.copying.with_asides(plain, generator))
         return pairs

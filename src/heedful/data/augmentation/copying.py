@@ -86,6 +86,7 @@ class Copying:
         self.names = sorted({slot.word for slots in slots_of for slot in slots if slot.word.istitle()})
 
     def has_slots(self, rows: Integers) -> Booleans:
+        """Which of these rows of the corpus have a word that can be replaced."""
         return self.template_of[rows] != _NO_SLOT
 
     def varied(self, rows: Integers, generator: np.random.Generator) -> Pairs:
@@ -112,7 +113,7 @@ class Copying:
         asides = [f" {inventor.aside()}" for _ in range(_MOST_OTHER_ITEMS)]
         items = self.vocabulary.encode_fragments([*asides, ""])
         nothing = len(asides)
-        draw = generator.random(count)
+        draw = generator.random(count)  # A quarter get an item before, a tenth on both sides, and the rest after.
         before = items.select(np.where(draw < 0.35, generator.integers(len(asides), size=count), nothing))
         after = items.select(np.where(draw > 0.25, generator.integers(len(asides), size=count), nothing))
         return Sentences.joined([before, pairs[0], after]), Sentences.joined([before, pairs[1], after])

@@ -56,6 +56,7 @@ class Inventor:
         return f"{{{int(self.random.expovariate(0.3))}}}"
 
     def placeholder(self) -> str:
+        """As programs write them: %s, %1$d, {name}, ${name} and so on."""
         if self.random.random() < 0.4:
             return self.random.choice(["%", f"%{self.random.randint(1, 4)}$"]) + self.random.choice("ssd")
         return self.random.choice(_NAMED_PLACEHOLDERS).format(self.random.choice([*_FIELDS, self._word()]))
@@ -72,6 +73,7 @@ class Inventor:
         return chr(self.random.choice(self.random.choice(_EMOJI)))
 
     def symbol(self) -> str:
+        """Something that is neither a word nor a plain number."""
         return self._one_of({self.placeholder: 4, self.url: 1, self.email: 1, self.emoji: 2, self.code: 2})
 
     def several(self) -> str:
@@ -92,6 +94,7 @@ class Inventor:
         return first if draw < 0.75 else first[: (len(first) + 1) // 2] + second[len(second) // 2 :]
 
     def _word(self) -> str:
+        """Made-up syllables, in lower case."""
         choice = self.random.choice
         syllables = [choice(_ONSETS) + choice(_VOWELS) for _ in range(choice([1, 2, 2, 2, 3]))]
         start = choice("aeiou") if self.random.random() < 0.2 else ""
@@ -101,5 +104,6 @@ class Inventor:
         return f"{self._word()}.{self.random.choice(_DOMAINS)}"
 
     def _one_of(self, weights: Mapping[Callable[[], str], int]) -> str:
+        """An item from one of the makers, which is drawn by its weight."""
         [make] = self.random.choices(list(weights), list(weights.values()))
         return make()

@@ -87,6 +87,7 @@ def _places(text: str) -> dict[str, list[int]]:
 
 
 def _kind(word: str, sides: tuple[str, str], starts: tuple[int, int]) -> Kind:
+    """Digits that touch other digits or letters on either side, as in 9:30, are part of a longer number."""
     if not word.isdigit():
         return Kind.NAME
     for text, start in zip(sides, starts, strict=True):

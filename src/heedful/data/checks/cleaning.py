@@ -1,7 +1,7 @@
 """Part a corpus into the pairs that the health report finds nothing against, and the rest with a reason each."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +19,8 @@ Replacing = Callable[[Path], AbstractContextManager[Path]]
 
 
 class Rejected(NamedTuple):
+    """A row of the file of rejected pairs."""
+
     line: int
     reason: str
     source: str
@@ -40,13 +42,15 @@ class Cleaned:
         return f"Kept {counted(self.kept, 'pair')} in {self.path}.\n{rest}{': ' if reasons else ''}{reasons}."
 
 
-def check_destination(path: Path, inputs: Iterable[Path]) -> None:
+def check_destination(path: Path, inputs: Sequence[Path]) -> None:
     """Refuse a file that cannot be written or that is one of the `inputs`, under any of its names."""
     if path.suffix.lower() not in WRITTEN_SUFFIXES:
         raise HeedfulError(f"The cleaned corpus cannot be {path}. End its name in .csv, .tsv or .jsonl.")
     rejected_path = _rejected_path(path)
-    for read in inputs:
-        for written in path, rejected_path:
+    for written in path, rejected_path:
+        if written.is_dir():
+            raise HeedfulError(f"{written} is a folder, so it cannot be written as a file. Choose another name.")
+        for read in inputs:
             if _are_one_file(written, read):
                 raise HeedfulError(f"Writing {written} would overwrite the input {read}. Choose another name.")
     if _are_one_file(path, rejected_path):
@@ -88,6 +92,7 @@ def sort_pairs(corpus: Corpus, dev: Corpus | None) -> tuple[Corpus, list[Rejecte
 
 
 def _faults(corpus: Corpus, dev: Corpus | None) -> Iterator[tuple[str, Iterable[int]]]:
+    """Each reason to reject a pair, the gravest first, with the indices of the pairs that it applies to."""
     yield "empty side", filter(corpus.has_empty_side, range(len(corpus)))
     yield "misaligned", _misaligned(corpus)
     for fault, indices in find_faults(corpus).items():

@@ -58,6 +58,7 @@ def _with_both_sides(corpus: Corpus) -> list[int]:
 
 
 def _plain(text: str) -> str:
+    """With composed accents and single spaces."""
     return " ".join(unicodedata.normalize("NFC", text).split())
 
 

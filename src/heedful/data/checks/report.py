@@ -44,6 +44,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def _lengths(corpus: Corpus) -> Iterator[str]:
+    """The table of each side's lengths, in words and in characters."""
     yield f"{'Length':<18}{'total':>13}{'median':>8}{'95%':>8}{'longest':>9}"
     for language, texts in zip(corpus.pair, (corpus.sources, corpus.targets), strict=True):
         yield _lengths_row(f"{language} words", (len(text.split()) for text in texts), corpus)
@@ -58,6 +59,7 @@ def _lengths_row(name: str, counts: Iterable[int], corpus: Corpus) -> str:
 
 
 def _left_out(corpus: Corpus) -> Iterator[str]:
+    """A finding for each reason why an entry of the file is never trained on."""
     empty = [corpus.line_number(index) for index in range(len(corpus)) if corpus.has_empty_side(index)]
     yield _finding("Empty side (left out)", empty)
     for reason, count in corpus.left_out.items():
@@ -82,6 +84,7 @@ def _overlap(corpus: Corpus, dev: Corpus) -> Iterator[str]:
 
 
 def _finding(name: str, line_numbers: Sequence[int]) -> str:
+    """A row of the report, followed by the first few lines that have the fault."""
     if not line_numbers:
         return _row(name, 0)
     noun = "line" if len(line_numbers) == 1 else "lines"

@@ -79,6 +79,7 @@ def fetch(resource: Resource) -> Path:
 
 
 def _listed(path: str) -> Resource:
+    """The row of `published.txt` for this path."""
     listing = (files(__package__) / "published.txt").read_text("utf-8")
     return next(Resource(*row) for row in map(str.split, listing.splitlines()) if row[0] == path)
 
@@ -127,6 +128,7 @@ def _may_pass(error: OSError) -> bool:
 
 
 def _describe(error: OSError) -> str:
+    """The cause in a few words. The errors of `requests` run to several lines."""
     response = getattr(error, "response", None)
     if response is not None:
         return f"HTTP {response.status_code}"
@@ -136,6 +138,7 @@ def _describe(error: OSError) -> str:
 
 
 def _is_intact(path: Path, resource: Resource) -> bool:
+    """Whether the file has the resource's checksum or, if there is none, decompresses to its end."""
     try:
         if resource.sha256 is None:
             with open_binary(path) as stream:
@@ -148,6 +151,7 @@ def _is_intact(path: Path, resource: Resource) -> bool:
 
 
 def _text_checksum(lines: Iterable[str]) -> str:
+    """A checksum that other spacing and other line ends do not change."""
     text = "\n".join(" ".join(line.split()) for line in lines)
     return _OF_TEXT + hashlib.sha256(text.encode()).hexdigest()
 

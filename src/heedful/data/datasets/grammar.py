@@ -17,6 +17,7 @@ SPLITS = {"train": slice(1_000, 21_000), "val": slice(500, 1_000), "test": slice
 
 
 def _table(text: str) -> list[list[str]]:
+    """Commas part the entries, and spaces the forms of each."""
     return [entry.split() for entry in text.split(",")]
 
 
@@ -85,6 +86,7 @@ class _Writer(random.Random):
         return Phrase(english, german)
 
     def clause(self, verb: Word, verb_last: bool) -> Phrase:
+        """A subject and its predicate. German puts the verb last in a subordinate clause."""
         plural = self.random() < 0.5
         subject = self.noun_phrase(Word("", "nsubj", verb), "nom", plural, depth=0)
         return self.predicate(subject, verb, plural, verb_last, depth=1)
@@ -151,6 +153,7 @@ def sentences(split: str) -> dict[str, Phrase]:
 
 
 def read(split: str, pair: Pair) -> Corpus:
+    """One split as a corpus."""
     phrases = sentences(split)
     german = [_punctuated(phrase.german) for phrase in phrases.values()]
     return Corpus("grammar", DEFAULT_PAIR, list(phrases), german).in_direction(pair)

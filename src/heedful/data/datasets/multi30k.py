@@ -35,5 +35,6 @@ def captions() -> list[str]:
 
 
 def _read(pattern: str, pair: Pair) -> Corpus:
+    """`pattern` is the name of a side's file, with {} for its language."""
     source, target = (published("multi30k/" + pattern.format(language)) for language in pair)
     return read_two_files("multi30k", pair, source, target, None)

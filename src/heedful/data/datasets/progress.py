@@ -28,6 +28,7 @@ class DownloadBar:
 
 @contextmanager
 def download_bar(name: str) -> Iterator[DownloadBar]:
+    """A bar for pooch to move, shown for as long as the block runs."""
     columns = TextColumn("{task.description}", markup=False), BarColumn(), DownloadColumn(), TransferSpeedColumn()
     with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as progress:
         yield DownloadBar(progress, name)

@@ -36,6 +36,7 @@ def _read_test(english: Path, german: Path) -> Corpus:
 
 @lru_cache(maxsize=1)  # Training asks for both splits, one after the other.
 def _split_archive(archive: Path, english_test: Path, german_test: Path) -> dict[str, Corpus]:
+    """The archive's pairs as a 'train' and a 'val' split."""
     # About a third of the test pairs are also in the archive.
     pairs = without_held_out(_read_archive(archive), [_read_test(english_test, german_test)])
     # An English sentence often has several translations. Its checksum sends them all to the same split.

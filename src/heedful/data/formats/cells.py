@@ -57,6 +57,7 @@ def _tsv_rows(lines: Iterable[str], sample: Sequence[str]) -> Iterator[Cells]:
     number = 0
 
     def one_row_each(end: int) -> Iterator[Cells]:
+        """Give up on joining the held lines, the last of which comes before line `end`."""
         rows = [_split_at_tabs(line, width, all_quoted) for line in held]
         yield from enumerate(rows, start=end - len(held))
         held.clear()
@@ -84,6 +85,7 @@ def _may_be_one_row(lines: Sequence[str], width: int) -> bool:
 
 
 def _split_at_tabs(line: str, width: int, all_quoted: bool) -> list[str]:
+    """The cells of one line. A tab inside quotation marks is text only if the row would be too wide otherwise."""
     cells = line.split("\t")
     if '"' not in line:
         return cells
@@ -98,6 +100,7 @@ def _was_quoted(cell: str, all_quoted: bool) -> bool:
 
 
 def _as_quoted_row(text: str, width: int) -> list[str] | None:
+    """The cells by the rules of CSV, if those give a row of the table's width."""
     with suppress(csv.Error):
         cells = next(csv.reader([text], delimiter="\t", strict=True))
         return cells if len(cells) == width else None

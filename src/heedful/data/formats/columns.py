@@ -100,6 +100,7 @@ def names_one_side(names: Sequence[str]) -> bool:
 
 
 def _by_language(names: Sequence[str], languages: dict[int, str], pair: Pair | None, path: Path) -> Columns:
+    """The columns of a header that names several languages. `languages` gives each one's label, by column."""
     indices = list(languages)
     labels = list(languages.values())
     called_source = next((label for index, label in languages.items() if _SOURCE_ROLE.search(names[index])), "")
@@ -148,9 +149,7 @@ def _languages(names: Sequence[str], pair: Pair | None) -> dict[int, str]:
     languages = {}
     for index, whole_name in enumerate(names):
         name = whole_name[:_LONGEST_NAME]
-        bare = _ROLE.sub("", _FILLER.sub("", name)).strip().lstrip("_([:- ").rstrip("_:*]- ")
-        if "(" not in bare:
-            bare = bare.removesuffix(")")
+        bare = _without_roles(name)
         # Only as the second of two columns is 'id' or 'no' a language.
         numbers_the_rows = bare.lower() in _ROW_NUMBERS and (index, len(names)) != (1, 2)
         if any(is_same_label(name, language) for language in pair or ()) and not whole_name.endswith("."):
@@ -158,6 +157,13 @@ def _languages(names: Sequence[str], pair: Pair | None) -> dict[int, str]:
         elif is_language(bare) and not numbers_the_rows:
             languages[index] = bare
     return languages
+
+
+def _without_roles(name: str) -> str:
+    """What is left of a column's name without words such as 'source' and 'text': 'en-US' of 'Source text (en-US)'."""
+    rest = _ROLE.sub("", _FILLER.sub("", name))
+    rest = rest.strip().lstrip("_([:- ").rstrip("_:*]- ")
+    return rest if "(" in rest else rest.removesuffix(")")
 
 
 def _are_several(labels: Sequence[str]) -> bool:

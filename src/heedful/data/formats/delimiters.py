@@ -39,6 +39,7 @@ def find_delimiter(sample: Sequence[str], pair: Pair | None, path: Path) -> str:
 
 
 def _header_line(rows: Sequence[Cells], pair: Pair | None) -> int | None:
+    """The line of the first row that is surely a header, if there is one near the top."""
     possible = (row for row in rows[:MOST_TITLE_ROWS] if 1 < len(row[1]) <= MAX_COLUMNS)
     return next((number for number, cells in possible if names_the_pair(cells, pair)), None)
 
@@ -51,5 +52,6 @@ def _rows_until_a_fault(sample: Sequence[str], delimiter: str) -> list[Cells]:
 
 
 def _count_regular(rows: Sequence[Cells]) -> int:
+    """How many rows have the usual number of cells."""
     widths = [len(cells) for _, cells in rows]
     return widths.count(usual_width(widths))

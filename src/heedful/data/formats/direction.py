@@ -66,6 +66,7 @@ def name_languages(corpus: Corpus) -> Corpus:
 
 
 def _orient_by_name(pair: Pair | None, path: Path) -> tuple[Pair, bool]:
+    """`orient` for a file that declares no languages, unless in its name."""
     named = _pair_in_name(path)
     if pair is None:
         return named, False
@@ -86,6 +87,7 @@ def _pair_in_name(path: Path) -> Pair:
 
 
 def _language_by_script(texts: Sequence[str]) -> str:
+    """The first of _SCRIPTS in which most of the texts are written, or ''."""
     sample = [text for text in texts[:: 1 + len(texts) // 200] if text]
     for language, script in _SCRIPTS.items():
         if 2 * sum(bool(re.search(script, text)) for text in sample) > len(sample):

@@ -30,6 +30,7 @@ class Entry(NamedTuple):
     languages: Pair = UNKNOWN  # In a file where each entry names its own.
 
     def turned(self) -> "Entry":
+        """With its source and its target swapped."""
         return self._replace(source=self.target, target=self.source)
 
 
@@ -77,6 +78,7 @@ class _Chooser:
         self.turns: dict[Pair, bool | None] = {}  # None stands for other languages.
 
     def place(self, entry: Entry) -> Entry:
+        """The entry in the pair's direction, or marked as left out."""
         if entry.languages not in self.turns:
             self.turns[entry.languages] = self._is_turned(entry)
         is_turned = self.turns[entry.languages]
@@ -85,6 +87,7 @@ class _Chooser:
         return entry.turned() if is_turned else entry
 
     def _is_turned(self, entry: Entry) -> bool | None:
+        """Whether entries with these languages go the opposite way to the pair. None if they are in others."""
         declared = entry.languages
         if self.pair is None:
             self.pair, is_turned = orient(declared, None, self.path)
@@ -93,7 +96,8 @@ class _Chooser:
             is_wanted = fits(declared, self.asked) or fits(declared[::-1], self.asked)
             return orient(declared, self.asked, self.path)[1] if is_wanted else None
         for is_turned, pair in (False, self.pair), (True, self.pair[::-1]):
-            if all(ours == theirs for ours, theirs in zip(pair, as_pair(*declared), strict=True) if ours and theirs):
+            sides = zip(pair, as_pair(*declared), strict=True)
+            if all(ours == theirs for ours, theirs in sides if ours and theirs):
                 return is_turned
         before = " to ".join(label or "?" for label in self.pair)
         after = " to ".join(label or "?" for label in declared)

@@ -36,6 +36,7 @@ def text_of(element: Element | None, name: str) -> str:
 
 
 def _texts(element: Element, name: str) -> Iterator[str]:
+    """The element's text in order, with a space for each break and _GAP for each standalone code."""
     yield element.text or ""
     for inline in element:
         if not isinstance(inline.tag, str):
@@ -56,6 +57,7 @@ def _texts(element: Element, name: str) -> Iterator[str]:
 
 
 def _is_a_break(code: Element) -> bool:
+    """Whether a code says, by its type or its content, that it stands for a line break or a tab."""
     return bool(_BREAK_TYPES.intersection(code.attrib.values()) or _BREAK_MARKUP.match(code.text or ""))
 
 

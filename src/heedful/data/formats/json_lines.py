@@ -71,6 +71,7 @@ def _refuse_one_document(path: Path, encoding: str | None) -> None:
 
 
 def _records(path: Path, encoding: str | None) -> Iterator[tuple[int, Record]]:
+    """Each line's number and its object. An array of two sides has the keys in _ARRAY_KEYS."""
     for number, line in enumerate(read_lines(path, encoding), 1):
         if is_blank(line):
             continue

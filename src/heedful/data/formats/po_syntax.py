@@ -57,6 +57,7 @@ def read_messages(lines: Iterable[str], name: str, encoding: str) -> Iterator[Me
 
 
 def _may_follow(keyword: str, message: Message) -> bool:
+    """Whether the keyword can come next in this entry: none comes twice, and a msgstr needs its msgid."""
     needs_msgid = keyword not in _FIRST_KEYWORDS
     return keyword not in message.texts and needs_msgid == ("msgid" in message.texts)
 
@@ -94,6 +95,7 @@ def _fields(lines: Iterable[str], name: str, encoding: str) -> Iterator[tuple[in
 
 
 def _note_flags(comment: str, flags: set[str]) -> None:
+    """Add the flags of a comment such as '#, fuzzy, c-format' to `flags`."""
     if comment.startswith((",", "!")):
         flags.update(comment[1:].replace(",", " ").split())
     elif comment.startswith("~"):
@@ -101,6 +103,8 @@ def _note_flags(comment: str, flags: set[str]) -> None:
 
 
 def _joined(strings: list[str], name: str, line: int, encoding: str) -> str:
+    """A keyword's strings as one text, with their escapes read."""
+
     def unescape(escape: re.Match[str]) -> str:
         if escape["bytes"]:  # Numbers stand for bytes in the file's encoding, so one letter may take several.
             return codecs.decode(escape["bytes"], "unicode_escape").encode("latin-1").decode(encoding)

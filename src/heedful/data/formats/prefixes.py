@@ -59,6 +59,7 @@ def may_be_read(label: str, pair: str | None) -> bool:
 
 
 def _names_a_side(label: str) -> bool:
+    """Whether a suffix is a language, or a role such as 'src'."""
     return is_language(label) or label.lower() in _ROLES
 
 

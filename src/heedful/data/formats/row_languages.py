@@ -32,6 +32,7 @@ class LanguageColumns:
     both: int | None = None
 
     def indices(self) -> list[int]:
+        """The columns that are there."""
         return [index for index in (self.source, self.target, self.both) if index is not None]
 
 
@@ -88,6 +89,7 @@ def _entry(line: int, cells: Mapping[int, str], columns: Columns, languages: Lan
 
 
 def _declared_as_written(columns: Columns) -> Pair:
+    """The languages that the header gives to the file's own source and target."""
     return columns.declared[::-1] if columns.is_turned else columns.declared
 
 

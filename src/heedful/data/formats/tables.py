@@ -67,6 +67,7 @@ def read_table(path: Path, pair: Pair | None, encoding: str | None) -> Corpus:
 
 
 def _take_sample(lines: Iterator[str]) -> list[str]:
+    """The first lines, up to _SAMPLE_LINES that are filled. They are taken out of the iterator."""
     sample = []
     filled = 0
     size = 0
@@ -115,7 +116,9 @@ def _guess_layout(rows: Sequence[Cells], pair: Pair | None, path: Path) -> _Layo
     """With no header that names them, the source and the target are the two columns that hold text."""
     refuse_dictionaries(rows, path, named=None)
     first = next(filter(_has_two_cells, rows), None)
-    if rows and (all(len(cells) == 1 for _, cells in rows) or (first and names_one_side(first[1]))):
+    has_one_column = all(len(cells) == 1 for _, cells in rows)
+    has_one_side = first is not None and names_one_side(first[1])
+    if rows and (has_one_column or has_one_side):
         raise HeedfulError(
             f"{path}, line {rows[0][0]:,}: there is only one column of text. Separate each source from its target with "
             "a tab, or give the prefix of two files, as in data/train for data/train.en and data/train.de."

@@ -34,6 +34,7 @@ def _declared_pair(path: Path, encoding: str | None) -> Pair:
 
 
 def _entries(path: Path, pair: Pair, encoding: str | None) -> Iterator[Entry]:
+    """An entry for each unit. A file that never has both languages is refused at its end."""
     seen: dict[str, None] = {}
     for unit in read_units(path, encoding, ["tu"]):
         variants = _variants(unit)

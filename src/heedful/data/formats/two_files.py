@@ -77,6 +77,7 @@ def _is_xml(path: Path) -> bool:
 
 
 def _has_tags(path: Path) -> bool:
+    """Whether it is named like IWSLT's train.tags files, which have lines about each talk."""
     return ".tags." in path.name.lower()
 
 
@@ -85,6 +86,7 @@ def _count_sentences(lines: list[str]) -> int:
 
 
 def _unequal(source: Side, target: Side) -> HeedfulError:
+    """The error for sides of different lengths, with the likeliest place of the missing line."""
     from heedful.data.checks.misalignment import first_misalignment
 
     longer = max(source, target, key=lambda side: len(side.texts))

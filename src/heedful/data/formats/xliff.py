@@ -50,6 +50,7 @@ def _sentences(unit: Element, whole: Entry, name: str) -> Iterator[Entry]:
 
 
 def _marked_sentences(side: Element | None) -> dict[str, Element]:
+    """A side's <mrk> elements for sentences, by the id that joins each to the other side's."""
     if side is None:
         return {}
     marks = [mark for mark in side.iter("{*}mrk") if mark.get("mtype") == "seg"]
@@ -81,6 +82,7 @@ def _is_for_translation(unit: Element) -> bool:
 
 
 def _languages(unit: Element) -> Pair:
+    """Those of the unit's <file> in XLIFF 1.2, or of the root in 2.0."""
     for ancestor in unit.iterancestors("{*}file", "{*}xliff"):
         source = ancestor.get("source-language") or ancestor.get("srcLang", "")
         target = ancestor.get("target-language") or ancestor.get("trgLang", "")
