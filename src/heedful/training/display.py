@@ -52,6 +52,8 @@ class Display:
     def show(self, line: Mapping[str, float], used: float, is_best: bool = False) -> None:
         """`used` is the share of the budget."""
         with self._writing():
+            if self.live and not self.console.is_terminal:
+                raise BrokenPipeError  # The terminal is gone. Rich would silently stop drawing.
             if scores := validation_scores(line):
                 mark = ["(best so far)"] if is_best else []
                 figures = [f"step {line['step']:,}", f"training NLL {line['nll']:.2f}", *scores, *mark]
