@@ -81,7 +81,7 @@ def _gram_product(pair: Tensor, piece: Tensor, pieces: int) -> Callable[[Tensor]
         return F.embedding_bag(rows, x, sizes.cumsum(0) - sizes, mode="sum", per_sample_weights=weights)
 
     def times_gram(x: Tensor) -> Tensor:
-        of_pairs = sums(piece, x, pair_sizes, values)
+        of_pairs = sums(piece, x.contiguous(), pair_sizes, values)  # QR gives columns, which would be summed slowly.
         return sums(pair[by_piece], of_pairs, piece_counts, values[by_piece])
 
     return times_gram
