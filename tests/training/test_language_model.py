@@ -43,7 +43,8 @@ def model(run):
 
 
 def test_with_memory_it_reaches_the_entropy_of_the_text_and_without_it_cannot(model, text):
-    held_out, entropy = read_text(text)[-2_100:], math.log(3) / 7
+    held_out = read_text(text)[-2_100:]
+    entropy = math.log(3) / 7
     assert entropy - 0.005 < model.nll(held_out) < entropy + 0.03
     assert model.nll(held_out, memory=0) > 2 * entropy
 

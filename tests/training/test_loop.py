@@ -65,7 +65,8 @@ def test_agreement_acts_only_on_what_full_dropout_changes(train, tmp_path):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 def test_ctrl_c_then_a_new_process_gives_the_uninterrupted_weights(train, arguments, command, tmp_path):
-    words, run = arguments("stopped", 200, NOISY), Run(tmp_path / "stopped")
+    words = arguments("stopped", 200, NOISY)
+    run = Run(tmp_path / "stopped")
     with subprocess.Popen([sys.executable, "-m", "heedful", *words, "--threads=1"], stderr=subprocess.PIPE) as child:
         while child.poll() is None and not any(line["step"] >= 50 for line in run.metrics()):
             time.sleep(0.01)
@@ -80,7 +81,8 @@ def test_ctrl_c_then_a_new_process_gives_the_uninterrupted_weights(train, argume
 
 def at_pass(monkeypatch, action):
     """Call `action(number, loss)` in each forward pass, and train on what it returns."""
-    forward, numbers = Translation.forward, count(1)
+    forward = Translation.forward
+    numbers = count(1)
 
     def wrapped(task, data):
         loss, nll = forward(task, data)
@@ -178,7 +180,8 @@ def test_a_budget_too_short_for_one_update_still_learns_and_validates_on_few_pai
 
 
 def test_validation_keeps_to_the_token_budget(train, monkeypatch, toy_corpus):
-    sizes, start = [], heedful.models.transformer.Transformer.start
+    sizes = []
+    start = heedful.models.transformer.Transformer.start
 
     def watched(model, source):
         sizes.append(source.numel())

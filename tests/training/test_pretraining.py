@@ -21,7 +21,8 @@ RUNTIME = Runtime(1, "cpu", "fp32")
 
 @pytest.fixture(scope="module")
 def files(tmp_path_factory):
-    corpus, folder = read_corpus("grammar:val"), tmp_path_factory.mktemp("pretraining")
+    corpus = read_corpus("grammar:val")
+    folder = tmp_path_factory.mktemp("pretraining")
     for name, lines in (("en", corpus.sources), ("de", corpus.targets)):
         (folder / name).write_text("\n\n".join(lines * 2), "utf-8")
     return [folder / "en", folder / "de"]
@@ -29,7 +30,8 @@ def files(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def encoder(files, tiny_settings, command):
-    out, settings = files[0].parent / "run", tiny_settings | {"train.batch_tokens": 600, "train.validations": 4}
+    out = files[0].parent / "run"
+    settings = tiny_settings | {"train.batch_tokens": 600, "train.validations": 4}
     done = command("pretrain", *files, "--out", out, "--steps=120", *(f"--set={k}={v}" for k, v in settings.items()))
     assert done.returncode == 0, done.stderr
     return out

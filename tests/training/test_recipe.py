@@ -84,8 +84,10 @@ def test_orthogonalising_comes_near_the_exact_polar_factor(shape):
 
 def test_batches_hold_every_pair_once_and_keep_to_the_budget():
     generator = np.random.default_rng(0)
-    sources, targets = generator.integers(1, 40, 500), generator.integers(1, 40, 500)
-    sources[7], targets[9] = 900, 900
+    sources = generator.integers(1, 40, 500)
+    targets = generator.integers(1, 40, 500)
+    sources[7] = 900
+    targets[9] = 900
     groups = group_by_length(sources, targets, 200)
     assert sorted(np.concatenate(groups)) == list(range(500))
     assert {rows[0] for rows in groups if len(rows) == 1} >= {7, 9}
@@ -95,7 +97,8 @@ def test_batches_hold_every_pair_once_and_keep_to_the_budget():
 
 
 def test_updates_go_on_from_any_position_and_epochs_differ(toy_run, toy_corpus):
-    translator, corpus = Translator.load(toy_run, Runtime()), read_corpus(str(toy_corpus))
+    translator = Translator.load(toy_run, Runtime())
+    corpus = read_corpus(str(toy_corpus))
     pairs = translator.vocabulary.encode_all(corpus.sources), translator.vocabulary.encode_all(corpus.targets)
     task = Translation(translator, pairs, corpus)
 

@@ -1,6 +1,8 @@
 """The `heedful` command. What belongs to the whole process, such as the allocator, is set here and never on import."""
 
+import atexit
 import ctypes
+import gc
 import io
 import logging
 import os
@@ -28,6 +30,7 @@ def main() -> None:
     log.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
     log.propagate = False
     _keep_freed_memory()
+    atexit.register(gc.freeze)  # Or Python would search all of torch's objects for garbage as it exits.
     # The bf16 library compiles a kernel for each shape of batch, and by default forgets all but 1,024 of them.
     os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "2048")
     try:

@@ -1,5 +1,8 @@
 """heedful train, and heedful pretrain"""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -44,7 +47,8 @@ def train(
     encoding: options.Encoding = None,
 ) -> None:
     """Train a translator, or resume training."""
-    from heedful import api
+    with _collector_paused():
+        from heedful import api
 
     api.train(
         corpus,
@@ -74,6 +78,18 @@ def pretrain(
     encoding: options.Encoding = None,
 ) -> None:
     """Teach an encoder to restore masked words, for `train --init` to start from."""
-    from heedful import api
+    with _collector_paused():
+        from heedful import api
 
     api.pretrain(files, out, preset, changes, encoding, runtime, extend, tensorboard)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Importing torch makes a great many objects that last, and looking for garbage among them would slow it down."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()

@@ -20,7 +20,6 @@ from heedful.models.parts import Parts
 from heedful.models.protocol import Network
 from heedful.runs import checkpoint as tensor_files
 from heedful.runs.checkpoint import Best, Checkpoint, Ending, Weights
-from heedful.runs.description import KINDS as KINDS
 from heedful.runs.description import Description as Description
 from heedful.runs.memory import most_parameters, outline
 from heedful.runs.safe_writes import holds_nothing, locked, write_whole, writing

@@ -1,6 +1,5 @@
 """The language-model task: predict each character of running text from those before it."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count
@@ -17,27 +16,31 @@ from heedful.data.vocabulary import Vocabulary
 from heedful.errors import HeedfulError
 from heedful.inference.language_model import LanguageModel
 from heedful.ops.loss import fused_loss
-from heedful.runs.folder import Description
+from heedful.runs.description import Description
 from heedful.runs.loaded import LoadedModel
 from heedful.training.task import Task, TaskData, Update, fingerprint
 
 _SEGMENTS_IN_A_ROW = 4  # At least. Memory begins anew in each row, so an update needs nothing from the one before.
-_FEWEST_CHARACTERS, _MOST_VALIDATED = 100, 2**17
+_FEWEST_CHARACTERS = 100
+_MOST_VALIDATED = 2**17
 
 
 class NextCharacter(Task[Tensor]):
-    """A pass is [row, position], with one more position than is predicted."""
+    """Predicting each character. A micro-batch is [row, position], with one more position than is predicted."""
 
     loaded: LanguageModel
 
     def __init__(self, model: LanguageModel, text: str, dev: str) -> None:
         super().__init__(model)
-        self.tokens, self.dev, self.shape = model.encode(text), dev, model.config.model
+        self.tokens = model.encode(text)
+        self.dev = dev
+        self.shape = model.config.model
         self.summary = f"{len(text):,} characters, validated on {len(dev):,} more"
 
     def forward(self, data: Tensor) -> tuple[Tensor, Tensor]:
         data = send(data, self.loaded.backend.device)
-        hidden = torch.cat([hidden for hidden, _ in self.loaded.read(data[:, :-1], self.shape.memory)], dim=1)
+        segments = self.loaded.read(data[:, :-1], self.shape.memory)
+        hidden = torch.cat([hidden for hidden, _ in segments], dim=1)
         targets = data[:, 1:].flatten().long()
         return fused_loss(hidden.flatten(0, 1), self.model.output_weight, targets, self.recipe.label_smoothing)
 
@@ -47,24 +50,30 @@ class NextCharacter(Task[Tensor]):
         first_epoch, first_batch = position
         for epoch in count(first_epoch):
             generator = np.random.default_rng([self.recipe.seed, epoch])
-            rows = self.tokens[generator.integers(length) :].unfold(0, length + 1, length)
+            offset = generator.integers(length)  # So that rows start elsewhere in each epoch.
+            rows = self.tokens[offset:].unfold(0, length + 1, length)
             order = torch.from_numpy(generator.permutation(len(rows)))
             groups = order.split(max(1, self.recipe.batch_tokens // length))
             for index in range(first_batch if epoch == first_epoch else 0, len(groups)):
                 batch = rows[groups[index]]
-                passes = workers * math.ceil(len(batch) * length / self.micro_batch_tokens / workers)
-                parts = list(batch.tensor_split(min(passes, len(batch))))
-                yield Update(parts, len(batch) * length, epoch + index / len(groups), (epoch, index + 1))
+                tokens = len(batch) * length
+                wanted = min(self.micro_batches_for(tokens, workers), len(batch))
+                micro_batches = list(batch.tensor_split(wanted))
+                yield Update(micro_batches, tokens, epoch + index / len(groups), (epoch, index + 1))
 
     def validate(self, tokens: float) -> dict[str, float]:
-        text = self.dev[: max(_FEWEST_CHARACTERS, int(min(tokens, _MOST_VALIDATED)))]
+        affordable = int(min(tokens, _MOST_VALIDATED))
+        text = self.dev[: max(_FEWEST_CHARACTERS, affordable)]
         return {"dev_nll": self.loaded.nll(text), "dev_characters": len(text)}
 
 
 @dataclass(frozen=True)
 class RunningText(TaskData):
-    names: tuple[str, str]
+    """Text for a language model to learn from, and more to validate it on."""
+
+    name: str
     text: str
+    dev_name: str
     dev: str
 
     @staticmethod
@@ -74,12 +83,12 @@ class RunningText(TaskData):
         if len(text) < _FEWEST_CHARACTERS:
             raise HeedfulError(f"{path} has {len(text)} characters. Training needs {_FEWEST_CHARACTERS} or more.")
         if dev:
-            return RunningText((str(path), str(dev)), text, read_text(dev, encoding))
+            return RunningText(str(path), text, str(dev), read_text(dev, encoding))
         cut = len(text) * 9 // 10
-        return RunningText((str(path), f"{path} (last tenth)"), text[:cut], text[cut:])
+        return RunningText(str(path), text[:cut], f"{path} (last tenth)", text[cut:])
 
     def describe(self, config: Config) -> Description:
-        inputs = fingerprint("corpus", self.names[0], [self.text]) | fingerprint("dev", self.names[1], [self.dev])
+        inputs = fingerprint("corpus", self.name, [self.text]) | fingerprint("dev", self.dev_name, [self.dev])
         return Description("language", config, inputs)
 
     def vocabulary(self, config: Config) -> Vocabulary:

@@ -16,30 +16,38 @@ from heedful.data.lines import is_blank, read_lines
 from heedful.data.tokens import END, MASK, MAX_PIECES, PAD, Pairs, Sentences
 from heedful.data.vocabulary import Vocabulary
 from heedful.errors import HeedfulError, log
-from heedful.runs.folder import Description
+from heedful.runs.description import Description
 from heedful.runs.loaded import LoadedModel
 from heedful.training.sentences import SentenceTask
 from heedful.training.task import TaskData, fingerprint
 
-CHOSEN, MASKED, REPLACED = 0.15, 0.8, 0.1  # Of the chosen pieces, the last tenth stay as they are.
-_FEWEST_LINES, _MOST_HELD_OUT = 20, 1_000
+CHOSEN = 0.15  # The share of the pieces that must be predicted.
+MASKED = 0.8  # Of the chosen pieces.
+REPLACED = 0.1  # By a random piece. The remaining tenth stay as they are.
+_FEWEST_LINES = 20
+_MOST_HELD_OUT = 1_000
 
 
 def corrupt(text: Sentences, pieces: int, generator: np.random.Generator) -> Pairs:
     """The text with some pieces hidden, and the answers: those pieces, with PAD everywhere else."""
-    draw = generator.random(len(text.ids), np.float32) / CHOSEN
+    draw = generator.random(len(text.ids), np.float32) / CHOSEN  # Below 1 for the chosen pieces.
     shown = np.where(draw < MASKED, MASK, text.ids)
     replaced = (draw >= MASKED) & (draw < MASKED + REPLACED)
     shown[replaced] = generator.integers(END + 1, pieces, int(replaced.sum()))
-    return replace(text, ids=shown), replace(text, ids=np.where(draw < 1, text.ids, PAD))
+    answers = np.where(draw < 1, text.ids, PAD)
+    return replace(text, ids=shown), replace(text, ids=answers)
 
 
 class Masking(SentenceTask):
+    """Predicting the chosen pieces of a sentence from the rest of it."""
+
     def __init__(self, untrained: LoadedModel, text: Sentences, dev: Sentences) -> None:
         super().__init__(untrained)
-        self.text, self.pieces = text, len(untrained.vocabulary)
+        self.text = text
+        self.pieces = len(untrained.vocabulary)
         # Enough copies, each masked in its own way, that even one short sentence has something to predict.
-        self.dev = [corrupt(dev, self.pieces, np.random.default_rng(seed)) for seed in range(1 + 200 // len(dev))]
+        copies = 1 + 200 // len(dev)
+        self.dev = [corrupt(dev, self.pieces, np.random.default_rng(seed)) for seed in range(copies)]
         self.summary = f"{len(text):,} lines, validated on {len(dev):,} more"
 
     def forward(self, data: Pairs) -> tuple[Tensor, Tensor]:
@@ -60,22 +68,27 @@ class Masking(SentenceTask):
             for shown, answers in self.dev
             for rows in group_by_length(shown.lengths, shown.lengths, self.micro_batch_tokens)
         ]
-        total = sum(self(batch)[1].item() for batch in batches)
-        return {"dev_nll": total / sum(self.predicted(answers) for _, answers in batches)}
+        nll = sum(nll.item() for _, nll in map(self, batches))
+        predicted = sum(self.predicted(answers) for _, answers in batches)
+        return {"dev_nll": nll / predicted}
 
 
 @dataclass(frozen=True)
 class Pretraining(TaskData):
+    """Sentences for an encoder to learn from. Some are held out to validate it."""
+
     name: str
     lines: list[str]
 
     @staticmethod
     def read(paths: list[Path], encoding: str | None) -> "Pretraining":
-        name, lines = ", ".join(map(str, paths)), []
+        name = ", ".join(map(str, paths))
         if sum(survey_lines(path, encoding, count_filled) for path in paths) > MAX_PAIRS:
             raise HeedfulError(f"{name} hold more than the limit of 10 million lines. Use a part of them.")
+        lines = []
         for path in paths:
-            if not (filled := [line for line in read_lines(path, encoding) if not is_blank(line)]):
+            filled = [line for line in read_lines(path, encoding) if not is_blank(line)]
+            if not filled:
                 raise HeedfulError(f"{path} holds no text. Give files with a sentence on each line.")
             lines += filled
         return Pretraining(name, lines)
@@ -97,7 +110,8 @@ class Pretraining(TaskData):
             )
         if len(kept) < len(text):
             log.warning("Left out %d line(s) of over %d pieces.", len(text) - len(kept), MAX_PIECES)
-        held = random.Random(0).sample(distinct, min(len(distinct) // _FEWEST_LINES, _MOST_HELD_OUT))
-        unseen = set(held)
+        count = min(len(distinct) // _FEWEST_LINES, _MOST_HELD_OUT)
+        held_out = random.Random(0).sample(distinct, count)
+        unseen = set(held_out)
         rows = np.array([row for row in kept if self.lines[row] not in unseen])
-        return Masking(untrained, text.select(rows), untrained.vocabulary.encode_all(held))
+        return Masking(untrained, text.select(rows), untrained.vocabulary.encode_all(held_out))

@@ -1,6 +1,5 @@
 """What translation and masked pretraining share: epochs of sentences, cut into batches (section 5.1)."""
 
-import math
 from abc import abstractmethod
 from collections.abc import Iterator
 from itertools import count
@@ -50,7 +49,7 @@ class SentenceTask(Task[Pairs]):
     def _split(self, rows: Integers, sources: Sentences, targets: Sentences, workers: int) -> list[Integers]:
         """The rows of each micro-batch. They are in order of length, so neighbours need less padding than the whole."""
         size = int(targets.lengths[rows].sum()) + len(rows)
-        wanted = workers * math.ceil(size / self.micro_batch_tokens / workers)
+        wanted = self.micro_batches_for(size, workers)
         if self.recipe.batching == "by-length":
             return split_rows(rows, wanted)
         parts = []

@@ -76,13 +76,16 @@ def _gram_product(pair: Tensor, piece: Tensor, pieces: int) -> Callable[[Tensor]
     piece_counts = piece.bincount(minlength=pieces)
     values = (piece_counts[piece] * pair_sizes[pair]).rsqrt()
     by_piece = piece.argsort(stable=True)
+    pair_by_piece = pair[by_piece]
+    values_by_piece = values[by_piece]
 
     def sums(rows: Tensor, x: Tensor, sizes: Tensor, weights: Tensor) -> Tensor:
         return F.embedding_bag(rows, x, sizes.cumsum(0) - sizes, mode="sum", per_sample_weights=weights)
 
     def times_gram(x: Tensor) -> Tensor:
-        of_pairs = sums(piece, x.contiguous(), pair_sizes, values)  # QR gives columns, which would be summed slowly.
-        return sums(pair[by_piece], of_pairs, piece_counts, values[by_piece])
+        x = x.contiguous()  # QR stores by columns, and then rows are slow to sum.
+        of_pairs = sums(piece, x, pair_sizes, values)
+        return sums(pair_by_piece, of_pairs, piece_counts, values_by_piece)
 
     return times_gram
 

@@ -5,6 +5,7 @@ task turns a micro-batch into a loss.
 """
 
 import hashlib
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -14,7 +15,7 @@ from torch import Tensor, nn
 from heedful.config import Config
 from heedful.data.vocabulary import Vocabulary
 from heedful.models.transformer import Dropout
-from heedful.runs.folder import Description
+from heedful.runs.description import Description
 from heedful.runs.loaded import LoadedModel
 
 MicroBatch = TypeVar("MicroBatch")
@@ -48,6 +49,10 @@ class Task(nn.Module, ABC, Generic[MicroBatch]):
 
     def set_starting_weights(self) -> None:
         """Improve on the model's random weights, if the task can. A run that resumes has no need of this."""
+
+    def micro_batches_for(self, tokens: int, workers: int) -> int:
+        """Enough micro-batches to hold so many tokens, and equally many for each worker."""
+        return workers * math.ceil(tokens / self.micro_batch_tokens / workers)
 
     def ramp_noise(self, epochs: float) -> None:
         """Set dropout to the strength that the recipe gives it after this many epochs."""

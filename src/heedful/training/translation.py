@@ -28,7 +28,7 @@ from heedful.inference.metrics import Scorer
 from heedful.inference.translator import Translator
 from heedful.ops.dropout import seeded_generator
 from heedful.ops.sampling import Sample, draw_sample
-from heedful.runs.folder import Description
+from heedful.runs.description import Description
 from heedful.runs.loaded import LoadedModel
 from heedful.training.compiled import CompiledLoss
 from heedful.training.fine_tuning import start_from_model
@@ -40,6 +40,7 @@ _FEWEST_VALIDATED = 16  # Pairs of each dev set.
 _MOST_VALIDATED = 1_024
 _SAMPLING_POWER = 0.5  # Common pieces are drawn more often, but not in full proportion.
 _SHORTEST_LIMIT = 64  # Sentences up to this many pieces are never cut, however short the corpus's were.
+_LOWEST_LENGTH_RATIO = 2.0  # And a translation may always be this many times as long as its source.
 
 
 class Translation(SentenceTask):
@@ -194,7 +195,8 @@ class ParallelText(TaskData):
         pairs, kept = self._encoded(untrained.vocabulary)
         sources, targets = pairs
         longest = max(int(sources.lengths.max()), _SHORTEST_LIMIT)
-        ratio = max(float(np.quantile((targets.lengths - SPARE_PIECES) / sources.lengths, 0.99)), 2.0)
+        length_ratios = (targets.lengths - SPARE_PIECES) / sources.lengths
+        ratio = max(float(np.quantile(length_ratios, 0.99)), _LOWEST_LENGTH_RATIO)
         if self.init:
             longest = max(longest, self.init.description.longest_source)
         description = replace(untrained.description, longest_source=longest, length_ratio=round(ratio, 2))
