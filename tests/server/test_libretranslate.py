@@ -40,6 +40,13 @@ def test_a_list_gets_a_list_and_lines_keep_their_ends(client, translate):
     assert answer == {"translatedText": [f"{dog}\r\n\n{cat}\n", "", cat]}
 
 
+def test_a_form_that_repeats_q_loses_none_of_its_texts(client, translate):
+    texts = ["dog", "", "red cat"]
+    multipart = [("q", (None, text)) for text in texts]
+    for way in ({"data": {"q": texts}}, {"files": multipart}):
+        assert client.post("/translate", params=PAIR, **way).json() == {"translatedText": translate(texts)}
+
+
 def test_auto_and_alternatives_add_their_fields_in_the_shape_of_q(client, toy_run):
     best, *others = heedful.load(toy_run).n_best(["one big dog"], 3)[0]
     fields = {"source": "auto", "target": "de", "alternatives": 2}

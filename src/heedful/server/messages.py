@@ -1,6 +1,7 @@
 """Reading the body of a request, and writing an answer."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from typing import Any
 from urllib.parse import parse_qsl
 
@@ -35,7 +36,7 @@ async def json_or_form_fields(request: Request) -> dict[str, Any]:
     in_address = _url_encoded(request.scope["query_string"])
     if content_type == "multipart/form-data":
         async with request.form(max_files=0) as form:
-            return dict(form) | in_address
+            return _by_name(form.multi_items()) | in_address
     body = await request.body()
     if body.lstrip().startswith(b"{"):
         return await json_fields(request)
@@ -45,9 +46,17 @@ async def json_or_form_fields(request: Request) -> dict[str, Any]:
 def _url_encoded(encoded: bytes) -> dict[str, Any]:
     # Starlette's own reader would put U+FFFD in place of bytes that are not UTF-8, and so garble the text.
     try:
-        return dict(parse_qsl(encoded.decode(), errors="strict"))
+        return _by_name(parse_qsl(encoded.decode(), keep_blank_values=True, errors="strict"))
     except UnicodeError:
         raise HeedfulError("The form is not UTF-8. Encode it as UTF-8, or send JSON.") from None
+
+
+def _by_name(fields: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """A form sends a list by repeating its name."""
+    by_name = defaultdict(list)
+    for name, value in fields:
+        by_name[name].append(value)
+    return {name: values if len(values) > 1 else values[0] for name, values in by_name.items()}
 
 
 def shortened(value: object) -> str:
