@@ -18,7 +18,7 @@ def _table(name: str) -> dict[str, object]:
     return merged(parent, own)
 
 
-PRESETS = {name: _table(name) for name in ("quick", "best", "paper-small", "paper")}
+PRESETS = {name: _table(name) for name in ("quick", "best", "long", "paper-small", "paper")}
 FINE_TUNING = _table("fine-tuning")
 PRETRAINING = _table("pretraining")
 LANGUAGE_MODEL = _table("language-model")
