@@ -88,6 +88,7 @@ def test_align_prints_one_line_a_pair_with_a_link_for_each_target_word(run, tmp_
         ("--target-choose-on a.conllu", "Add --target-trees"),
         ("--sentences 5", "with --pairs"),
         ("--minimal-pairs", "nothing for a head to break"),
+        ("--minimal-pairs --pairs 3", "at least 4 pairs"),
         ("--mask", "--corpus multi30k"),
         ("--corpus copy --dev copy", "no effect without --prune"),
         ("--corpus mine --prune curve.png", "with --dev"),

@@ -9,7 +9,6 @@ import pytest
 import torch
 
 from benchmarks import alignment_error
-from heedful.analysis.scorer import Arcs
 from heedful.attention import alignment, profiles
 from heedful.attention.examples import EXAMPLES, GERMAN_EXAMPLES
 from heedful.attention.hooks import attention_layers
@@ -18,7 +17,8 @@ from heedful.attention.links import tree_text
 from heedful.attention.maps import KINDS, Head
 from heedful.attention.masking import Trial, masking_report, pruning_report, spread
 from heedful.attention.own_model import OwnModel
-from heedful.attention.roles import example_roles, profile_report, syntactic_roles
+from heedful.attention.roles import example_roles, profile_report, subject_heads, syntactic_roles
+from heedful.attention.scorer import Arcs
 from heedful.attention.sentence import attention_maps
 from heedful.attention.syntax import syntax_report, target_syntax_report
 from heedful.config import Runtime
@@ -150,6 +150,7 @@ def test_planted_heads_from_the_german_verb_to_either_subject_are_scored_and_nam
     roles = example_roles(OwnModel(translator))
     assert roles["decoder"][1][0].startswith("verb → subject: 100% of 48")
     assert roles["cross"][1][0].startswith("verb → source's subject: 100% of 48")
+    assert subject_heads(OwnModel(translator)) == [Head("decoder", 1, 0), Head("cross", 1, 0)]
 
 
 def test_a_decoder_is_read_at_the_step_that_writes_the_verb_and_only_on_earlier_subjects(translator):

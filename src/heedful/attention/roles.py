@@ -8,7 +8,7 @@ import numpy as np
 
 from heedful.attention.examples import EXAMPLES, GERMAN_EXAMPLES
 from heedful.attention.links import own_language_arcs, target_arcs, tree_text
-from heedful.attention.maps import AttentionMaps, Kind
+from heedful.attention.maps import AttentionMaps, Head, Kind
 from heedful.attention.observed import ObservedModel, Text
 from heedful.attention.opening import AnyModel, as_observed
 from heedful.attention.profiles import Profile, profile_heads
@@ -46,6 +46,16 @@ def example_roles(model: ObservedModel) -> Roles:
         for (layer, index), names in found.items():
             roles[kind][layer][index] = "; ".join(names)
     return roles
+
+
+def subject_heads(model: ObservedModel) -> list[Head]:
+    """The heads that `example_roles` names for joining a subject and its verb."""
+    return [
+        Head(kind, *head)
+        for kind, relations in _example_arcs(model)
+        for relation in sorted(relations.keys() & {"nsubj", "subject"})
+        for head in syntactic_roles(kind, relation, relations[relation])
+    ]
 
 
 def sentence_roles(model: ObservedModel, maps: AttentionMaps) -> Roles:

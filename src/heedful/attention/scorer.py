@@ -114,6 +114,13 @@ class Arcs:
     def where(self, kept: Flags) -> "Arcs":
         return Arcs(self.hits[kept], self.dependents[kept], self.governors[kept], self.apart[kept])
 
+    def distant(self) -> "Arcs":
+        """Only those whose two words are not next to each other."""
+        return self.where(self.apart)
+
+    def usual_offset(self) -> int:
+        return commonest(self.offsets)
+
 
 def score_heads(choose_on: Iterable[Sentence], score_on: Iterable[Sentence]) -> dict[str, RelationScore]:
     """Find the head that best follows each dependency relation, and score it on sentences that had no say in that.
@@ -183,23 +190,23 @@ def score_relation(
     best = _best_head(chosen, held_out, directions)
     direction = DIRECTIONS.index(best.direction)
 
-    def same_head(kept: Callable[[Arcs], Flags]) -> Score | None:
-        parts = chosen.where(kept(chosen)), held_out.where(kept(held_out))
+    def same_head(part: Callable[[Arcs], Arcs]) -> Score | None:
+        parts = part(chosen), part(held_out)
         return _score(*parts, direction, best.head) if all(parts) else None
 
-    def own_best_head(kept: Callable[[Arcs], Flags], among: Sequence[int]) -> HeadScore | None:
-        parts = chosen.where(kept(chosen)), held_out.where(kept(held_out))
+    def own_best_head(part: Callable[[Arcs], Arcs], among: Sequence[int]) -> HeadScore | None:
+        parts = part(chosen), part(held_out)
         return _best_head(*parts, among) if all(parts) else None
 
-    def distant_elsewhere(arcs: Arcs) -> Flags:
-        return arcs.apart & (arcs.looked_for(direction) != best.position)
+    def distant_elsewhere(arcs: Arcs) -> Arcs:
+        return arcs.where(arcs.apart & (arcs.looked_for(direction) != best.position))
 
     return RelationScore(
         **vars(best),
-        distant=same_head(lambda arcs: arcs.apart),
-        adjacent=same_head(lambda arcs: ~arcs.apart),
+        distant=same_head(Arcs.distant),
+        adjacent=same_head(lambda arcs: arcs.where(~arcs.apart)),
         distant_elsewhere=same_head(distant_elsewhere),
-        best_distant=own_best_head(lambda arcs: arcs.apart, directions),
+        best_distant=own_best_head(Arcs.distant, directions),
         best_distant_elsewhere=own_best_head(distant_elsewhere, [direction]),
         directions={DIRECTIONS[each]: _best_head(chosen, held_out, [each]) for each in directions},
     )
@@ -214,7 +221,7 @@ def _best_head(chosen: Arcs, held_out: Arcs, directions: Sequence[int]) -> HeadS
 
 def _score(chosen: Arcs, held_out: Arcs, direction: int, head: tuple[int, int]) -> Score:
     accuracy = float(held_out.hits[:, direction, head[0], head[1]].mean())
-    offset = commonest(chosen.offsets)
+    offset = chosen.usual_offset()
     position = commonest(chosen.looked_for(direction))
     return Score(
         accuracy=accuracy,

@@ -16,8 +16,11 @@ from heedful.errors import HeedfulError, log
 Report = dict[str, Any]
 
 
-def syntax_report(model: AnyModel, choose_on: Treebank, score_on: Treebank) -> Report:
-    """The encoder's heads on trees of the language that it reads. A model with only a decoder has that scored."""
+def syntax_report(model: AnyModel, choose_on: Treebank, score_on: Treebank, untrained: bool = True) -> Report:
+    """The encoder's heads on trees of the language that it reads. A model with only a decoder has that scored.
+
+    With `untrained`, which doubles the time, each accuracy has beside it that of the same model with random weights.
+    """
     model = as_observed(model)
     kind: Kind = "encoder" if model.translates or "encoder" in model.shape else "decoder"
     if kind not in model.shape:
@@ -30,17 +33,24 @@ def syntax_report(model: AnyModel, choose_on: Treebank, score_on: Treebank) -> R
     }
 
     def scores(of: ObservedModel) -> Report:
-        return _scores(kind, own_language_arcs(of, choose_on.trees, kind), own_language_arcs(of, score_on.trees, kind))
+        chosen = own_language_arcs(of, choose_on.trees, kind)
+        held_out = own_language_arcs(of, score_on.trees, kind)
+        return _scores(kind, chosen, held_out)
 
     relations = scores(model)
     if not relations:
         raise HeedfulError(f"No relation is in both {choose_on.name} and {score_on.name}. Give more sentences.")
-    _add_untrained(relations, scores(model.untrained()))
+    if untrained:
+        _add_untrained(relations, scores(model.untrained()))
     return report | {"relations": relations}
 
 
 def target_syntax_report(
-    model: AnyModel, choose_on: Treebank, score_on: Treebank, source_banks: Sequence[Treebank] = ()
+    model: AnyModel,
+    choose_on: Treebank,
+    score_on: Treebank,
+    source_banks: Sequence[Treebank] = (),
+    untrained: bool = True,
 ) -> Report:
     """A translator's decoder on trees of the language that it writes: what `--target-trees` prints.
 
@@ -65,7 +75,8 @@ def target_syntax_report(
             f"{choose_on.name} and {score_on.name} share no link that this model's heads could find. "
             "Give more sentences, and the sources' trees as --trees."
         )
-    _add_untrained(report, scores(model.untrained()))
+    if untrained:
+        _add_untrained(report, scores(model.untrained()))
     return report | {
         "chosen_on": _describe(model, choose_on, [pair.tree for pair in chosen], "target"),
         "scored_on": _describe(model, score_on, [pair.tree for pair in held_out], "target"),

@@ -1,18 +1,14 @@
-"""heedful heads"""
+"""heedful heads: what each attention head does, measured over many sentences."""
 
 import json
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Option
 
 from heedful.cli import options
 from heedful.config import Runtime
 from heedful.errors import HeedfulError, log
-
-if TYPE_CHECKING:
-    from heedful.data.trees import Treebank
 
 _PICTURES = (".png", ".svg", ".pdf")
 _TREES = "FILE.conllu"
@@ -47,7 +43,9 @@ def heads(
         Path | None, Option(metavar="FILE.png", help="Plot BLEU as the heads least useful on --dev are removed.")
     ] = None,
     dev: options.Dev = None,
-    pairs: Annotated[int, Option(metavar="N", min=1, help="Use at most so many pairs of a corpus.")] = 1_000,
+    pairs: Annotated[
+        int, Option(metavar="N", min=1, help="Use at most so many pairs of a corpus, or minimal pairs.")
+    ] = 1_000,
     pair: options.Pair = None,
     as_json: options.Json = False,
     encoding: options.Encoding = None,
@@ -70,13 +68,13 @@ def heads(
     measured = None if corpus is None else spread(opened.read_corpus(corpus, pair, encoding), pairs)
     report: dict[str, Any] = {"relations": {}}
     if source_banks:
-        chosen, scored = (_at_most(sentences, bank) for bank in source_banks)
+        chosen, scored = (bank.at_most(sentences) for bank in source_banks)
         report |= syntax_report(opened, chosen, scored)
     if target_banks:
-        chosen, scored = (_at_most(sentences, bank) for bank in target_banks)
+        chosen, scored = (bank.at_most(sentences) for bank in target_banks)
         report["target"] = target_syntax_report(opened, chosen, scored, source_banks)
     if minimal_pairs:
-        report["minimal_pairs"] = minimal_pair_report(opened)
+        report["minimal_pairs"] = minimal_pair_report(opened, pairs)
     if measured is not None or not (source_banks or target_banks or minimal_pairs):
         report["profiles"] = profile_report(opened, measured)
     if measured and prune:
@@ -111,13 +109,6 @@ def _check_masking(corpus: str | None, mask: bool, prune: Path | None, dev: str 
         raise HeedfulError("--prune chooses the order of heads on pairs that it does not score. Give them with --dev.")
     elif prune.suffix.lower() not in _PICTURES or not prune.parent.is_dir():
         raise HeedfulError(f"Cannot write {prune}. Give --prune a {', '.join(_PICTURES)} file in a folder that exists.")
-
-
-def _at_most(count: int | None, bank: "Treebank") -> "Treebank":
-    """So many trees, taken evenly."""
-    size = len(bank.trees)
-    kept = min(count or size, size)
-    return replace(bank, trees=[bank.trees[index * size // kept] for index in range(kept)])
 
 
 def _draw(model: str, pruning: dict[str, Any], path: Path) -> None:

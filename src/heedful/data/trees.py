@@ -39,6 +39,12 @@ class Treebank:
     labels: str  # Who or what made the labels, as far as is known.
     trees: list[Tree]
 
+    def at_most(self, count: int | None) -> "Treebank":
+        """So many of the trees, taken evenly. None keeps them all."""
+        size = len(self.trees)
+        kept = min(count or size, size)
+        return replace(self, trees=[self.trees[index * size // kept] for index in range(kept)])
+
 
 class _Row(NamedTuple):
     """One line of a CoNLL-U file."""

@@ -35,6 +35,7 @@ _SCORE_COLUMNS = (
 )
 RELATION_COLUMNS = ("Relation", *_SCORE_COLUMNS)
 SUBJECT_COLUMNS = ("Subjects", *_SCORE_COLUMNS)
+MINIMAL_PAIR_COLUMNS = ("Head off", "Finds subjects", "Right verb", "Change in its lead", "Change in NLL")
 _SUBJECTS = ("nsubj", "sb")
 
 
@@ -113,18 +114,41 @@ def minimal_pair_finding(report: Report) -> str:
     return f"No head is clearly missed more than all the others. The likeliest, {full_name(needed)}, costs {lead}."
 
 
-def minimal_pair_text(report: Report, most: int | None = None) -> str:
-    """`most` keeps only so many of the heads that are missed most."""
+def subject_heads_finding(report: Report) -> str:
+    """What happens when all the heads that find subjects are off at once."""
+    group = report["subject_heads"]
+    if group is None:
+        return "No head finds the subjects of the built-in sentences clearly better than counting words does."
+    names = ", ".join(map(full_name, group["heads"]))
+    figures = (
+        "the verb is right in {accuracy:.1%} and its lead changes by {margin_change:+.2f} nats. Without as many heads "
+        "drawn at random, that is {random_accuracy:.1%} and {random_margin_change:+.2f} on average; "
+        "{random_groups_missed_as_much} of {random_groups} such groups cost as much."
+    )
+    return f"Without all the heads that find subjects ({names}), {figures.format(**group)}"
+
+
+def minimal_pair_text(report: Report) -> str:
     title = (
         "With every head, the verb agrees with its subject in {accuracy:.1%} of {pairs} minimal pairs, and the right "
         "form leads by {margin:.2f} nats.".format(**report)
     )
-    rows = (
-        [full_name(head), f"{head['accuracy']:.1%}", f"{head['margin_change']:+.2f}", f"{head['nll_change']:+.3f}"]
-        for head in report["heads"][:most]
-    )
-    header = ("Head off", "Right verb", "Change in its lead", "Change in NLL")
-    return f"{title} Verbs: {', '.join(report['verbs'])}.\n{minimal_pair_finding(report)}\n\n{table(header, rows)}"
+    lines = [
+        f"{title} Verbs: {', '.join(report['verbs'])}.",
+        minimal_pair_finding(report),
+        subject_heads_finding(report),
+    ]
+    return "\n".join(lines) + "\n\n" + table(MINIMAL_PAIR_COLUMNS, map(minimal_pair_cells, report["heads"]))
+
+
+def minimal_pair_cells(head: Report) -> list[str]:
+    return [
+        full_name(head),
+        "yes" if head["finds_subject"] else "",
+        f"{head['accuracy']:.1%}",
+        f"{head['margin_change']:+.2f}",
+        f"{head['nll_change']:+.3f}",
+    ]
 
 
 def profile_text(report: Report) -> str:
