@@ -54,8 +54,11 @@ def progress(message: str) -> None:
 
 @dataclass(frozen=True)
 class Bench:
+    """Where the contestants work, and the terms that they all get."""
+
     work: Path
     threads: int
+    float32: bool = False  # Whether bfloat16 is forbidden in the race.
 
     @property
     def data(self) -> Path:
@@ -104,7 +107,8 @@ class Bench:
         While the caller has control the trainer is frozen, and so is its clock. It is ended by closing the
         generator, or by a line of its output that holds `until`.
         """
-        words, start = _logged(command, log), time.perf_counter()
+        words = _logged(command, log)
+        start = time.perf_counter()
         trainer = subprocess.Popen(
             words, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
             env=self._environment(tuned), encoding="utf-8", errors="replace",

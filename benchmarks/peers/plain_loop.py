@@ -83,7 +83,8 @@ def train(args: argparse.Namespace, pieces: list[str]) -> None:
     kernel = SDPBackend.MATH if bf16 else SDPBackend.FLASH_ATTENTION
     pairs = list(zip(read(args.source, pieces), read(args.target, pieces), strict=True))
     for step, batch in enumerate(itertools.islice(batches(pairs, args.batch, args.passes), args.steps), 1):
-        source, target = pad([pair[0] for pair in batch]), pad([pair[1] for pair in batch])
+        source = pad([pair[0] for pair in batch])
+        target = pad([pair[1] for pair in batch])
         with torch.autocast("cpu", torch.bfloat16, enabled=bf16), sdpa_kernel(kernel):
             logits = model.decode(target[:, :-1], model.encode(source), source) @ model.embedding.weight.T
             labels = target[:, 1:].flatten()
@@ -102,7 +103,8 @@ def search(model: Model, source: Tensor, beam: int) -> list[list[int]]:
     """Beam search that rereads the whole prefix at each step, since `nn.Transformer` has no cache."""
     best: list[tuple[float, list[int]]] = [(-math.inf, [])] * len(source)
     live = torch.arange(len(source))
-    memory, source = model.encode(source).repeat_interleave(beam, 0), source.repeat_interleave(beam, 0)
+    memory = model.encode(source).repeat_interleave(beam, 0)
+    source = source.repeat_interleave(beam, 0)
     prefix = torch.full((len(source), 1), START)
     scores = torch.tensor([0.0] + [-math.inf] * (beam - 1)).repeat(len(live), 1)
     for length in range(1, 2 * source.size(1) + 10):
@@ -119,8 +121,11 @@ def search(model: Model, source: Tensor, beam: int) -> list[list[int]]:
         if not going.any():
             break
         rows = going.repeat_interleave(beam)
-        live, scores = live[going], scores.masked_fill(tokens == END, -math.inf)[going]
-        prefix, memory, source = prefix[rows], memory[rows], source[rows]
+        live = live[going]
+        scores = scores.masked_fill(tokens == END, -math.inf)[going]
+        prefix = prefix[rows]
+        memory = memory[rows]
+        source = source[rows]
     return [ids for _, ids in best]
 
 

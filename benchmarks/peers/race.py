@@ -22,11 +22,13 @@ Finish = dict[str, Any]
 
 def measure(bench: Bench, name: str, limit_minutes: float) -> dict[str, Any]:
     """`marks` holds a finish for each mark that was reached, and `scores` every BLEU that was taken."""
-    result: dict[str, Any] = {"limit_minutes": limit_minutes, "marks": {}, "scores": []}
+    bench = replace(bench, float32=bench.float32 or not bf16_pays(bench))
+    result: dict[str, Any] = {"limit_minutes": limit_minutes, "float32": bench.float32, "marks": {}, "scores": []}
     if name in OURS:
         _race_heedful(bench, OURS[name], result)
         return result
-    peer, recipes = PEERS[name](bench), RACE[name]
+    peer = PEERS[name](bench)
+    recipes = RACE[name]
     fitted = _fit_to_machine(peer, next(iter(recipes.values())))
     for marks, recipe in recipes.items():
         _race_peer(peer, replace(recipe, **fitted), list(marks), result)
@@ -37,7 +39,7 @@ def _fit_to_machine(peer: Peer, recipe: Recipe) -> dict[str, Any]:
     """Changes that drop bfloat16 where a short trial shows that it is slower."""
     if recipe.precision == "fp32":
         return {}
-    if not bf16_pays(peer.bench):
+    if peer.bench.float32:
         return {"precision": "fp32", "muon": 0.0}  # PyTorch's Muon computes in bfloat16.
 
     def trial(precision: str) -> float:
@@ -62,11 +64,13 @@ def _race_peer(peer: Peer, recipe: Recipe, marks: list[int], result: dict[str, A
 
 
 def _race_heedful(bench: Bench, settings: dict[str, object], result: dict[str, Any]) -> None:
+    """Ever longer budgets, each a run of its own, until both marks are reached."""
     for minutes in HEEDFUL_MINUTES:
         if minutes > result["limit_minutes"] or len(result["marks"]) == len(MARKS):
             return
         folder = bench.fresh_folder("race-heedful")
-        seconds = ours.train(bench, folder, "multi30k", settings, minutes=minutes)
+        precision = "fp32" if bench.float32 else "auto"
+        seconds = ours.train(bench, folder, "multi30k", settings, minutes=minutes, precision=precision)
         score = bleu(ours.translate(bench, folder, "val")[0], bench.data, "val")
         progress(f"  --minutes {minutes}: {seconds:.0f} s, {score:.1f} BLEU")
         result["scores"].append({"minutes": minutes, "seconds": seconds, "bleu": score})
@@ -88,7 +92,8 @@ def _attempt(peer: Peer, recipe: Recipe, marks: list[int], result: dict[str, Any
         result["model"] = {"run": run.name, "step": step}
         return dict(result["scores"][-1])
 
-    below, next_look = 0, 6 * SAVE_EVERY if recipe.steps == ENDLESS else 0.75 * recipe.steps
+    below = 0
+    next_look = 6 * SAVE_EVERY if recipe.steps == ENDLESS else 0.75 * recipe.steps
     with closing(_checkpoints(peer, run, recipe)) as checkpoints:
         for step, clock[step] in checkpoints:
             late = clock[step] >= 60 * result["limit_minutes"]
@@ -100,13 +105,15 @@ def _attempt(peer: Peer, recipe: Recipe, marks: list[int], result: dict[str, Any
             if late or not marks:
                 break
             # Scoring costs as much as a hundred updates or more, so look seldom while the mark is far off.
-            below, next_look = step, step * min(2, 1.05 + 0.05 * (marks[0] - look(step)["bleu"]))
+            below = step
+            next_look = step * min(2, 1.05 + 0.05 * (marks[0] - look(step)["bleu"]))
     return clock[step]
 
 
 def _checkpoints(peer: Peer, run: Path, recipe: Recipe) -> Generator[tuple[int, float], None, None]:
     """Each checkpoint's step and time, once the next update or the exit shows that it is wholly written."""
-    step, clock = 0, 0.0
+    step = 0
+    clock = 0.0
     with closing(peer.bench.updates(peer.train_command(run, recipe), run / "train.log")) as updates:
         for seconds in updates:
             if step and step % SAVE_EVERY == 0:

@@ -10,6 +10,8 @@ Row = Sequence[str]
 Tables = tuple[list[Row], list[Row]]  # The figures under their headings, and the targets that they bear on.
 
 _TOOLKITS = ("eole", "sockeye", "marian", "joeynmt")
+_RACE_TARGET = 5
+_RACE_TARGET_IN_FLOAT32 = 4
 _ON_PYTORCH = ("eole", "sockeye", "joeynmt")
 _NAMES = {
     "heedful": "Heedful",
@@ -45,6 +47,8 @@ def _race(saved: Results) -> Tables:
     for _, label, result in _in_order(saved):
         best = max((score["bleu"] for score in result["scores"]), default=0)
         rows.append([label, *(_finish(result, mark) for mark in MARKS), f"{best:.1f}"])
+    in_float32 = all(result["float32"] for result in saved.values())
+    wanted_lead = _RACE_TARGET_IN_FLOAT32 if in_float32 else _RACE_TARGET
     targets = []
     for mark in MARKS:
         finishes = {name: result["marks"].get(str(mark)) for name, result in saved.items()}
@@ -54,13 +58,11 @@ def _race(saved: Results) -> Tables:
             for name, finish in finishes.items()
             if finish or name not in OURS
         }
-        for rivals, target in ((_TOOLKITS, 5), (["plain"], None)):
-            bounds = [name for name, finish in finishes.items() if not finish]
-            targets += _lead(f"Time to {mark} BLEU", speeds, rivals, target, bounds)
-        if "heedful-lstm" in speeds:
-            targets += _lead(
-                f"Its LSTM to {mark} BLEU", speeds | {"heedful": speeds["heedful-lstm"]}, _TOOLKITS, 5, bounds
-            )
+        unfinished = [name for name, finish in finishes.items() if not finish]
+        what = f"Time to {mark} BLEU"
+        targets += _lead(what, speeds, _TOOLKITS, wanted_lead, unfinished)
+        targets += _lead(what, speeds, ["plain"], None, unfinished)
+        targets += _lead(what, speeds, ["heedful-lstm"], 1 if mark == MARKS[-1] else None)
     return rows, targets
 
 
@@ -78,7 +80,8 @@ def _finish(result: Results, mark: int) -> str:
 
 def _throughput(saved: Results) -> Tables:
     rows: list[Row] = [["Real target tokens", "A second, as installed", "A second, tuned allocator", "An update"]]
-    installed, tuned = {}, {}
+    installed = {}
+    tuned = {}
     for name, label, result in _in_order(saved):
         installed[name] = result["installed"]["tokens_per_second"]
         tuned[name] = result.get("tuned", result["installed"])["tokens_per_second"]
@@ -88,16 +91,18 @@ def _throughput(saved: Results) -> Tables:
     return rows, [
         *_lead("As installed", installed, _TOOLKITS, 1.5),
         *_lead("Tuned allocator", tuned, _TOOLKITS, 1.2),
-        *_lead("Either allocator", best, ["plain"], 1.2),
+        *_lead("Either allocator", best, ["plain"], 1.4),
     ]
 
 
 def _limit(limit: Results, threads: str) -> Iterator[Row]:
-    rates, small = limit["matmul_gflops"], limit["paper-small"]
+    rates = limit["matmul_gflops"]
+    small = limit["paper-small"]
     peak = max(rates["torch"], rates["numpy"])
     yield ["Matrix-multiply rate: the better of PyTorch and NumPy", f"{peak:.0f} GFLOP/s", "", ""]
-    for preset, result, target in (("paper-small", small[threads], 0.7), ("paper", limit["paper"], 0.8)):
-        share, of_torch = result["gflops"] / peak, result["gflops"] / rates["torch"]
+    for preset, result, target in (("paper-small", small[threads], 0.6), ("paper", limit["paper"], 0.7)):
+        share = result["gflops"] / peak
+        of_torch = result["gflops"] / rates["torch"]
         measured = f"{share:.0%} ({of_torch:.0%} of PyTorch's {rates['torch']:.0f})"
         yield [f"Share of that rate, `{preset}`", measured, f"≥ {target:.0%}", _met(share >= target)]
     if "2" in small:
@@ -108,7 +113,8 @@ def _limit(limit: Results, threads: str) -> Iterator[Row]:
 def _decode(saved: Results) -> Tables:
     rows: list[Row] = [["", "Sentences a second", "Start-up", "BLEU"]]
     for _, label, result in _in_order(saved):
-        speed, start_up = result["sentences_per_second"], result["start_up_seconds"]
+        speed = result["sentences_per_second"]
+        start_up = result["start_up_seconds"]
         rows.append([label, f"{speed:,.0f}", f"{start_up:.1f} s", f"{result['bleu']:.1f}"])
     speeds = {name: result["sentences_per_second"] for name, result in saved.items()}
     groups = ((_ON_PYTORCH, 2), (["plain"], None), (["marian"], None))

@@ -16,8 +16,8 @@ from .toolkits import PEERS, Peer
 
 CONTESTANTS = ("heedful", *PEERS, "limit")
 _WARM_UP = 5  # Updates that are not timed: they trace, allocate and choose kernels.
-_SMALL = {"preset": "paper-small", "steps": 80, "batch": THROUGHPUT.batch, "warm_up": _WARM_UP}
-_PAPER = {"preset": "paper", "steps": 7, "batch": 1250, "warm_up": 1}  # Its own batch would take minutes an update.
+_SMALL = {"preset": "paper-small", "steps": 120, "batch": THROUGHPUT.batch, "warm_up": _WARM_UP}
+_PAPER = {"preset": "paper", "steps": 3, "batch": 5000, "warm_up": 1}  # Its own batch would take minutes an update.
 
 
 def measure(bench: Bench, name: str) -> dict[str, Any]:
@@ -73,12 +73,14 @@ def _heedful(bench: Bench, split: str, plan: dict[str, Any]) -> dict[str, float]
 
 def _flops_per_token(run: Run, bench: Bench, split: str) -> float:
     """Six for each weight that a real token meets, forwards and back. Padding and attention scores earn nothing."""
-    model, vocabulary = run.description().config.model, run.vocabulary()
+    model = run.description().config.model
+    vocabulary = run.vocabulary()
     source_tokens, target_tokens = (
         sum(len(vocabulary.encode(line)) + 1 for line in read_lines(bench.data / f"{split}.text.{language}"))
         for language in ("en", "de")
     )
-    square, feed_forward = model.d_model**2, 2 * model.d_model * model.d_ff
+    square = model.d_model**2
+    feed_forward = 2 * model.d_model * model.d_ff
     # The keys and values of cross-attention are computed for source tokens.
     per_source = model.encoder_layers * (4 * square + feed_forward) + model.decoder_layers * 2 * square
     per_target = model.decoder_layers * (6 * square + feed_forward) + len(vocabulary) * model.d_model

@@ -28,7 +28,8 @@ class Peer(ABC):
     fills_batches = False  # Whether it repeats sentences to fill the last batch of each length.
 
     def __init__(self, bench: Bench) -> None:
-        self.bench, self.data = bench, bench.data
+        self.bench = bench
+        self.data = bench.data
         self.python = bench.python(self.name) if self.package else Path(sys.executable)
 
     def sides(self, split: str) -> list[Path]:
@@ -68,7 +69,8 @@ class Plain(Peer):
 
 
 class Eole(Peer):
-    name, package = "eole", "eole==0.6.4"
+    name = "eole"
+    package = "eole==0.6.4"
     needs = (
         "aiohttp", "configargparse", "fastapi", "pyahocorasick", "pyonmttok", "rapidfuzz", "six", "tokenizers",
         "uvicorn", "waitress",
@@ -111,11 +113,13 @@ class Eole(Peer):
 
 
 class Sockeye(Peer):
-    name, package = "sockeye", "sockeye==3.1.34"
+    name = "sockeye"
+    package = "sockeye==3.1.34"
     fills_batches = True
 
     def train_command(self, run: Path, recipe: Recipe) -> Command:
-        (source, target), (tiny_source, tiny_target) = self.sides(recipe.split), self.sides("tiny")
+        source, target = self.sides(recipe.split)
+        tiny_source, tiny_target = self.sides("tiny")
         options = flags(
             source=source, target=target, validation_source=tiny_source, validation_target=tiny_target,
             output=run / "model", use_cpu=True, shared_vocab=True, weight_tying_type="src_trg_softmax",
@@ -140,7 +144,8 @@ class Sockeye(Peer):
 class Marian(Peer):
     """Post-norm: with pre-norm, this version's decoder disagrees with its own scorer from the second token on."""
 
-    name, package = "marian", "pymarian==1.12.42"
+    name = "marian"
+    package = "pymarian==1.12.42"
     needs = ("huggingface_hub", "tqdm")
     batch_scale = 0.95
 
@@ -169,7 +174,8 @@ class Marian(Peer):
 
 
 class JoeyNMT(Peer):
-    name, package = "joeynmt", "joeynmt==2.3.0"
+    name = "joeynmt"
+    package = "joeynmt==2.3.0"
     needs = ("importlib_metadata", "plotly", "sentencepiece==0.2.1", "subword-nmt", "tensorboard", "tqdm")
     batch_scale = 2.05
 

@@ -78,7 +78,9 @@ class _FusedLoss(torch.autograd.Function):
         rows = max(chunk_logits // len(projection) // _ROW_MULTIPLE, 4) * _ROW_MULTIPLE
         chunks = F.pad(hidden.to(dtype), (0, 0, 0, spare)).split(rows)
         projection_gradient = torch.zeros_like(projection, dtype=weight.dtype)
-        hidden_gradients, right_logits, nlls = [], [], []
+        hidden_gradients = []
+        right_logits = []
+        nlls = []
         for chunk, right in zip(chunks, F.pad(columns, (0, spare)).split(rows), strict=True):
             at = torch.arange(len(right), device=right.device), right
             logits = F.linear(chunk, projection, log_weights)
