@@ -1,3 +1,5 @@
+import html
+
 import numpy as np
 import pytest
 from typer.testing import CliRunner
@@ -17,6 +19,14 @@ def test_the_command_shows_the_models_own_translation_with_a_role_for_each_head(
     with np.load(tmp_path / "attention.npz") as arrays:
         np.testing.assert_allclose(arrays["cross"], model.attention(text).cross, atol=1e-5)
     assert '"roles":[[""' not in (tmp_path / "explorer.html").read_text(encoding="utf-8")
+
+
+def test_the_command_and_a_notebook_show_the_same_page_with_its_warning(tmp_path):
+    text = "A dog runs. A cat sleeps."
+    run(tmp_path, text)
+    page = (tmp_path / "explorer.html").read_text(encoding="utf-8")
+    assert "This text has 2 sentences" in page
+    assert html.escape(page) in heedful.load().attention(text)._repr_html_()
 
 
 def test_a_forced_target_and_chosen_heads_are_drawn_with_readable_pieces(tmp_path):

@@ -21,6 +21,7 @@ from heedful.inference.translator import Translation, Translator
 from heedful.runs.folder import BUNDLED
 
 if TYPE_CHECKING:
+    from heedful.views.explorer import Details
     from heedful.views.labels import Roles
 
 
@@ -39,17 +40,18 @@ class Attention(AttentionMaps):
     """
 
     roles: "Roles | None" = field(default=None)
+    _details: "Details | None" = field(default=None)  # The page's warnings, probabilities and alternatives.
 
     def save(self, folder: str | Path) -> list[Path]:
         """Write the figures, explorer.html and attention.npz into `folder`, and return their paths."""
         from heedful.views.attention_files import write_attention_files
 
-        return write_attention_files(self, folder, self.roles)
+        return write_attention_files(self, folder, self.roles, details=self._details)
 
     def _repr_html_(self) -> str:
         from heedful.views.explorer import notebook_html
 
-        return notebook_html(self, self.roles)
+        return notebook_html(self, self.roles, self._details)
 
     def __repr__(self) -> str:
         return f"Attention({self.source!r} → {self.target!r})"
@@ -241,13 +243,15 @@ class Model:
         Example:
             >>> model.attention("A dog runs.").cross[0, 1]  # Layer 0, head 1: [target position, source position]
         """
+        from heedful.views.explorer import Details
+
         checked_text("text", text)
         if target is not None:
             checked_text("target", target)
         found = self._inspector.inspect(text, target)
         for warning in found.warnings:
             log.warning("%s", warning)
-        return Attention(**vars(found.maps), roles=found.roles)
+        return Attention(**vars(found.maps), roles=found.roles, _details=Details.of(found, target))
 
     def __repr__(self) -> str:
         description = self._translator.description

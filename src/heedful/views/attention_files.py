@@ -12,7 +12,7 @@ import torch
 from heedful.attention.maps import KINDS, AttentionMaps, Head
 from heedful.errors import HeedfulError, one_of
 from heedful.models.transformer import sinusoidal_positions
-from heedful.views.explorer import NO_DETAILS, Details, explorer_html
+from heedful.views.explorer import Details, explorer_html
 from heedful.views.heat_maps import chosen_heads, every_head, sharpest_heads
 from heedful.views.labels import SIGNATURE, Roles, kinds_of
 from heedful.views.positions import positions_picture
@@ -29,7 +29,7 @@ def write_attention_files(
     formats: Sequence[str] = ("png", "svg"),
     heads: Sequence[Head] = (),
     by_word: bool = False,
-    details: Details = NO_DETAILS,
+    details: Details | None = None,
 ) -> list[Path]:
     """Write the figures, explorer.html and attention.npz. Files that Heedful did not write are never replaced."""
     formats = [one_of("--format", format, FORMATS) for format in formats]

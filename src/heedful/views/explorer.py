@@ -62,14 +62,11 @@ class Details:
         )
 
 
-NO_DETAILS = Details()
-
-
-def explorer_html(maps: AttentionMaps, roles: Roles | None = None, details: Details = NO_DETAILS) -> str:
+def explorer_html(maps: AttentionMaps, roles: Roles | None = None, details: Details | None = None) -> str:
     """The page for one sentence, which works offline."""
     if problem := _too_long(maps, MAX_SHOWN, "the explorer"):
         raise HeedfulError(f"{problem} Give it one sentence at a time.")
-    panel = {"result": {"reading": reading_data(maps, roles, details)}}
+    panel = {"result": {"reading": reading_data(maps, roles, details or Details())}}
     return _page({"panels": [panel]}, title=f"{maps.source or maps.target} · Heedful", live=False)
 
 
@@ -78,7 +75,7 @@ def live_html(models: Sequence[dict[str, Any]]) -> str:
     return _page({"models": models}, title="Heedful", live=True)
 
 
-def notebook_html(maps: AttentionMaps, roles: Roles | None = None, details: Details = NO_DETAILS) -> str:
+def notebook_html(maps: AttentionMaps, roles: Roles | None = None, details: Details | None = None) -> str:
     """The page in a frame of its own, so that no view can disturb the notebook or another view.
 
     A refusal is returned as text: an exception here would be shown as a traceback, under a cell that did not fail.
