@@ -80,6 +80,7 @@ def test_kept_weights_are_scored_with_their_own_step_and_time(brief):
     step = min(int(path.stem) for path in (brief[0] / "snapshots").iterdir())
     last, early = heedful.compare([brief[0], f"{brief[0]}:{step}"], on=PAIRS, beam=1)["runs"]
     assert (last["steps"], early["steps"]) == (25, step)
+    assert early["weights_digest"] != last["weights_digest"]
     assert early["seconds"] < last["seconds"]
     assert early["settings"] == {"weights": f"step {step}"}
 

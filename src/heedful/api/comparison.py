@@ -155,7 +155,9 @@ def _made(folder: str | Path) -> Path:
 
 def _summary(scored: ScoredRuns) -> dict[str, Any]:
     singles = [Variant([run]) for run in scored.runs]
-    runs = [_entry(single, singles[0]) | {"seed": single.runs[0].seed} for single in singles]
+    runs = []
+    for run, single in zip(scored.runs, singles, strict=True):
+        runs.append(_entry(single, singles[0]) | {"seed": run.seed, "weights_digest": run.entrant.digest})
     variants = []
     for variant in scored.variants:
         members = [scored.runs.index(run) for run in variant.runs]

@@ -1,5 +1,6 @@
 """The run folder. Only this file knows the names inside it; `docs/run-format.md` describes them."""
 
+import hashlib
 import json
 import os
 import re
@@ -117,6 +118,11 @@ class Run:
             model.load_state_dict(weights)
             _check_finite(dict(model.named_parameters()))
         return model
+
+    def weights_digest(self) -> str:
+        """Tells models apart where a name does not: a release may replace `bundled`, and a run may be extended."""
+        with self._reading(self._weights_file()) as path, path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()[:8]
 
     def checkpoint(self) -> Checkpoint:
         optimizer = self.description().config.train.optimizer

@@ -26,6 +26,7 @@ class Entrant:
     name: str
     translator: Translator
     weights: str  # Which of the run's weights these are: "last", "best", or a step.
+    digest: str  # Of the weights.
     log: list[dict[str, float]]  # Empty for a model that was shipped without it.
     steps: int | None
     seconds: float | None
@@ -35,12 +36,13 @@ class Entrant:
         run = Run.named(name)
         log = run.metrics()
         weights, steps = _kept_weights(run)
+        digest = run.weights_digest()
         if not log:
-            return Entrant(str(name), translator, weights, [], steps, None)
+            return Entrant(str(name), translator, weights, digest, [], steps, None)
         steps = steps or int(log[-1]["step"])
         seconds = np.interp(steps, [0, *(line["step"] for line in log)], [0, *(line["seconds"] for line in log)])
         log = [line for line in log if line["step"] <= steps]
-        return Entrant(str(name), translator, weights, log, steps, float(seconds))
+        return Entrant(str(name), translator, weights, digest, log, steps, float(seconds))
 
 
 def check_same_languages(entrants: Sequence[Entrant]) -> None:
