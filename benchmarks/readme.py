@@ -46,6 +46,10 @@ def published() -> str:
     return json.dumps(by_name, ensure_ascii=False, indent=1) + "\n"
 
 
-if __name__ == "__main__":
+def main() -> None:
     (ROOT / "README.md").write_text(rendered(), "utf-8")
     PUBLISHED.write_text(published(), "utf-8")
+
+
+if __name__ == "__main__":
+    main()

@@ -7,9 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks import readme
+from benchmarks import publish_study, readme
 from heedful.config import Runtime
 from heedful.reproduce import experiments
+from heedful.reproduce.evidence import RESAMPLES
 from heedful.reproduce.study import reproduce
 
 RUNTIME = Runtime(1, "cpu", "fp32")
@@ -25,9 +26,13 @@ def no_charts():
 
 
 @pytest.fixture(scope="module")
-def redrawn(tmp_path_factory):
-    folder = shutil.copytree(RELEASE_1, tmp_path_factory.mktemp("old") / "study")
-    return reproduce(folder, "quick", [], RUNTIME, redraw=True)
+def old_study(tmp_path_factory):
+    return shutil.copytree(RELEASE_1, tmp_path_factory.mktemp("old") / "study")
+
+
+@pytest.fixture(scope="module")
+def redrawn(old_study):
+    return reproduce(old_study, "quick", [], RUNTIME, redraw=True)
 
 
 def by_name(results):
@@ -58,10 +63,10 @@ def test_only_claims_that_were_split_or_gained_a_check_have_another_verdict(redr
     assert changed == {"head-roles": "met", "base-model": "not met"}
 
 
-def test_follow_ups_that_release_1_did_not_run_are_said_to_be_missing(redrawn):
+def test_follow_ups_that_release_1_did_not_run_are_said_to_be_missing(redrawn, old_study):
     missing = [claim["name"] for claim in redrawn["claims"] if claim["follow_up_missing"]]
     assert missing == [claim["name"] for claim in redrawn["claims"] if claim["follow_up"]]
-    assert (readme.ROOT / "docs/report/report.md").read_text("utf-8").count("which has not been run.**") == len(missing)
+    assert (old_study / "report.md").read_text("utf-8").count("which has not been run.**") == len(missing)
     assert "loss" in missing
 
 
@@ -92,10 +97,36 @@ def test_resuming_it_trains_nothing_and_another_bundled_model_is_measured_anew(r
     assert resumed["claims"] == redrawn["claims"]
 
 
+def test_a_newer_study_replaces_only_the_published_claims_that_it_has_finished(redrawn, tmp_path, monkeypatch):
+    def translator(workspace, corpus, seed, **options):
+        bleu = 20.0 if options.get("model.positions") == "none" else 31.5
+        return {"bleu": bleu, "resampled": [bleu] * RESAMPLES}
+
+    def attention_examples(workspace, run, weights):
+        workspace.file("figures", "new.png").write_bytes(b"new")
+        return {"translations": [["New.", "Neu."]], "pictures": ["new.png"], "trained_on": "tatoeba:train"}
+
+    monkeypatch.setattr("heedful.reproduce.results._BUNDLED_WEIGHTS_OF_RELEASE_1", "00000000")
+    monkeypatch.setattr("heedful.reproduce.study._choose_corpus", lambda: {"corpus": "multi30k", "data": ""})
+    monkeypatch.setattr(experiments, "translator", translator)
+    monkeypatch.setattr(experiments, "attention_examples", attention_examples)
+    reproduce(tmp_path / "new", "full", ["positions"], RUNTIME)
+    published = shutil.copytree(RELEASE_1, tmp_path / "published")
+    (published / "figures").mkdir(exist_ok=True)
+    publish_study.add_study(published, tmp_path / "new")
+    merged = publish_study.redraw(published)
+
+    before = by_name(redrawn)
+    assert [name for name, claim in by_name(merged).items() if claim != before[name]] == ["positions"]
+    assert "+11.5" in by_name(merged)["positions"]["finding"]
+    assert merged["bundled"]["translations"] == [["New.", "Neu."]]
+    assert (published / "figures/new.png").read_bytes() == b"new"
+
+
 def test_the_published_report_and_the_packages_copy_follow_from_the_stored_results(tmp_path):
     published = readme.ROOT / "docs/report"
     shutil.copy(published / "results.json", tmp_path)
     reproduce(tmp_path, "full", [], RUNTIME, redraw=True)
-    mend = "Run heedful reproduce --redraw --out docs/report, and then python -m benchmarks.readme"
+    mend = "Run python -m benchmarks.publish_study"
     assert (tmp_path / "report.md").read_text("utf-8") == (published / "report.md").read_text("utf-8"), mend
     assert readme.PUBLISHED.read_text("utf-8") == readme.published(), mend

@@ -142,7 +142,7 @@ def test_what_a_gpu_measured_is_kept_and_never_measured_on_a_cpu(study, tmp_path
 
 
 def test_results_from_a_gpu_and_the_talks_stay_in_the_report_where_neither_is_at_hand(study, tmp_path):
-    results, recipe = stored(study), "preset=paper seed=1 steps=10 train.micro_batch_tokens=25000 train.validations=10"
+    results, recipe = stored(study), "preset=paper seed=1 steps=1 train.micro_batch_tokens=25000 train.validations=10"
     entries = results["experiments"]
     any_run = next(entry for name, entry in entries.items() if "validations=10" in name)
     entries[f"translator corpus=grammar {recipe}"] = any_run

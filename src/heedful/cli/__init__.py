@@ -29,7 +29,7 @@ def main() -> None:
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
     log.propagate = False
-    _keep_freed_memory()
+    keep_freed_memory()
     atexit.register(gc.freeze)  # Or Python would search all of torch's objects for garbage as it exits.
     # The bf16 library compiles a kernel for each shape of batch, and by default forgets all but 1,024 of them.
     os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "2048")
@@ -55,7 +55,7 @@ def _fail(message: str) -> None:
     sys.exit(2)
 
 
-def _keep_freed_memory() -> None:
+def keep_freed_memory() -> None:
     """Otherwise glibc hands each large tensor back to the kernel, and the next update pages it in anew."""
     if platform.libc_ver()[0] == "glibc":
         for setting, size in ((_M_MMAP_THRESHOLD, 2**25), (_M_TRIM_THRESHOLD, 2**30), (_M_TOP_PAD, 2**26)):

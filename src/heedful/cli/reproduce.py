@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 from typer import Exit, Option
 
+from heedful.cli import keep_freed_memory
 from heedful.config import Runtime
 
 
@@ -20,11 +21,13 @@ def reproduce(
         list[str] | None, Option(metavar="NAME", help="Run only this claim's experiments. Repeatable.")
     ] = None,
     redraw: Annotated[bool, Option("--redraw", help="Run nothing: write the report from the stored results.")] = False,
+    jobs: Annotated[int, Option(metavar="N", help="Run N experiments at once, each on its share of the cores.")] = 1,
 ) -> None:
     """Test the paper's claims, and write a report with a finding and a verdict on each."""
+    from heedful.reproduce.jobs import Jobs
     from heedful.reproduce.study import reproduce
 
-    results = reproduce(out, budget, only or [], runtime, redraw)
+    results = reproduce(out, budget, only or [], runtime, redraw, Jobs(jobs, keep_freed_memory))
     for claim in results["claims"]:
         print(claim["title"])
         _print_indented(claim["finding"])

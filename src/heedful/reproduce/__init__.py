@@ -2,5 +2,6 @@
 
 Each claim in `claims/` asks the `store` for the results of `experiments`, and turns them into `evidence`. The store
 runs what it does not have yet and keeps it in `results`. `study` goes through the claims, `verdicts` judges
-them, and `report` writes the pages. `recipes` keeps the results of different presets apart.
+them, and `report` writes the pages. `recipes` keeps the results of different presets apart, and `jobs` runs
+several experiments at once.
 """

@@ -50,6 +50,15 @@ def experiment_name(kind: str, arguments: dict[str, Any]) -> str:
     return " ".join([kind, *(f"{key}={value}" for key, value in sorted(arguments.items()))])
 
 
+def experiment_key(results: Results, name: str, recipe: str) -> str:
+    """Keys name the run folders too, so a later recipe's must differ: it would resume an earlier one's runs."""
+    for key, entry in results["experiments"].items():
+        if entry.get("name", key) == name and entry["recipe"] == recipe:
+            return key
+    first_recipe = next(iter(results["recipes"]), recipe)
+    return name if recipe == first_recipe else f"{name} recipe={recipe}"
+
+
 def _is_entry(entry: dict[str, Any]) -> bool:
     return {"machine", "recipe"} <= entry.keys() and isinstance(entry.get("result", {}), dict)
 

@@ -12,9 +12,10 @@ from heedful.errors import HeedfulError, log
 from heedful.reproduce import experiments
 from heedful.reproduce.evidence import Result, Runs
 from heedful.reproduce.recipes import RELEASE_1, Options, Recipe
-from heedful.reproduce.results import Results, experiment_name, write_results
+from heedful.reproduce.results import Results, experiment_key, experiment_name, write_results
 
 Experiment = Callable[..., Mapping[str, Any]]
+Entry = dict[str, Any]  # In results.json: the machine, the recipe, and a result or an error.
 
 _CLOSE = 2.0  # BLEU. A difference that is nearer than this to its bound gets several seeds.
 _FEWEST_SEEDS = 3  # Where there are several.
@@ -43,6 +44,28 @@ BUDGETS = {
 }
 
 
+@dataclass(frozen=True)
+class Request:
+    """An experiment that has yet to run, with all that another process would need to run it."""
+
+    key: str
+    name: str
+    experiment: Experiment
+    arguments: dict[str, Any]
+    workspace: experiments.Workspace
+
+    def run(self, jobs: int = 1) -> Entry:
+        """`jobs` is the number of experiments that share the machine, which is put on record."""
+        backend = Backend.start(self.workspace.runtime, training=True)
+        shared = f", in one of {jobs} jobs" if jobs > 1 else ""
+        entry: Entry = {"machine": f"{machine()}; {backend}{shared}"}
+        try:
+            entry["result"] = self.experiment(self.workspace, **self.arguments)
+        except Exception as error:  # Whatever stopped this one, the others go on.
+            entry["error"] = str(error) if isinstance(error, HeedfulError) else f"{type(error).__name__}: {error}"
+        return entry
+
+
 @dataclass
 class ExperimentStore:
     """A view of a study's experiments that holds only those of one recipe, so that a claim cannot mix two."""
@@ -54,6 +77,7 @@ class ExperimentStore:
     running: bool = False  # Otherwise it only looks results up.
     asked: set[str] = field(default_factory=set)  # The key of every experiment that has been asked for.
     tried: set[str] = field(default_factory=set)  # By this command, which does not try a failed experiment twice.
+    queue: dict[str, Request] | None = None  # If there is one, experiments are put in it instead of being run.
 
     @property
     def budget(self) -> Budget:
@@ -64,8 +88,8 @@ class ExperimentStore:
         return str(self.results["corpus"])
 
     @property
-    def entries(self) -> dict[str, dict[str, Any]]:
-        """By key: the machine, the recipe, and a result or an error."""
+    def entries(self) -> dict[str, Entry]:
+        """Every stored experiment, of any recipe, by its key."""
         return self.results["experiments"]
 
     @property
@@ -114,13 +138,34 @@ class ExperimentStore:
     def measure(self, experiment: Experiment, **arguments: Any) -> Result:
         """The stored result, after running the experiment if need be. It is empty if there is none."""
         name = experiment_name(experiment.__name__, arguments)
-        key = self._key(name)
+        key = experiment_key(self.results, name, self.recipe.name)
         self.asked.add(key)
         # An argument is empty or NaN if the experiment that should have given it has no result.
         possible = all(str(value) not in ("", "nan") for value in arguments.values())
         if self.running and possible and key not in self.tried and key in self.missing:
-            self._run(experiment, arguments, name, key)
+            workspace = experiments.Workspace(self.folder, re.sub(r"[^\w.]+", "-", key), self.runtime)
+            request = Request(key, name, experiment, arguments, workspace)
+            if self.queue is None:
+                log.info("\nExperiment: %s", name)
+                self.begin(request)
+                self.record(request, request.run())
+            else:
+                self.queue[key] = request
         return Result(self.entries.get(key, {}).get("result", {}))
+
+    def begin(self, request: Request) -> None:
+        """Put the recipe on record before a run folder is made with it."""
+        self.tried.add(request.key)
+        self.results["recipes"].setdefault(self.recipe.name, self.recipe.presets)
+        write_results(self.folder, self.results)
+
+    def record(self, request: Request, entry: Entry) -> None:
+        """Keep what `request.run` returned."""
+        if "error" in entry:
+            log.warning("The experiment %s failed: %s", request.name, entry["error"])
+        name = {"name": request.name} if request.name != request.key else {}
+        self.entries[request.key] = {"recipe": self.recipe.name} | name | entry
+        write_results(self.folder, self.results)
 
     def translator(self, **options: Any) -> Runs:
         """One run of `experiments.translator`: by default on the study's corpus, with seed 1."""
@@ -171,33 +216,9 @@ class ExperimentStore:
         return runs
 
     def steps(self, count: int) -> int:
+        """So many updates, or fewer in a study that is scaled down."""
         return max(1, round(count * self.budget.scale))
 
     def minutes(self, count: float) -> float:
+        """So many minutes, or fewer in a study that is scaled down."""
         return count * self.budget.scale
-
-    def _key(self, name: str) -> str:
-        """Keys name the run folders too, so a later recipe's must differ: it would resume an earlier one's runs."""
-        for key, entry in self.entries.items():
-            if entry.get("name", key) == name and entry["recipe"] == self.recipe.name:
-                return key
-        first_recipe = next(iter(self.results["recipes"]), self.recipe.name)
-        return name if self.recipe.name == first_recipe else f"{name} recipe={self.recipe.name}"
-
-    def _run(self, experiment: Experiment, arguments: dict[str, Any], name: str, key: str) -> None:
-        log.info("\nExperiment: %s", name)
-        self.tried.add(key)
-        self.results["recipes"].setdefault(self.recipe.name, self.recipe.presets)
-        write_results(self.folder, self.results)  # The recipe is on record before a run folder is made with it.
-        backend = Backend.start(self.runtime, training=True)
-        entry: dict[str, Any] = {"machine": f"{machine()}; {backend}", "recipe": self.recipe.name}
-        if name != key:
-            entry["name"] = name
-        workspace = experiments.Workspace(self.folder, re.sub(r"[^\w.]+", "-", key), self.runtime)
-        try:
-            entry["result"] = experiment(workspace, **arguments)
-        except Exception as error:  # Whatever stopped this one, the others go on.
-            entry["error"] = str(error) if isinstance(error, HeedfulError) else f"{type(error).__name__}: {error}"
-            log.warning("It failed: %s", entry["error"])
-        self.entries[key] = entry
-        write_results(self.folder, self.results)

@@ -1,6 +1,5 @@
 """A whole study: choose the data, run each claim's experiments, judge the claims, and write the report."""
 
-import hashlib
 import os
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,6 +15,7 @@ from heedful.reproduce import experiments
 from heedful.reproduce.claims import CLAIMS, Claim, InQuickStudy
 from heedful.reproduce.claims.shared_runs import main_run
 from heedful.reproduce.evidence import Evidence
+from heedful.reproduce.jobs import Jobs, run_side_by_side
 from heedful.reproduce.recipes import Recipe
 from heedful.reproduce.report import write_reports
 from heedful.reproduce.results import Results, read_results, write_results
@@ -25,7 +25,9 @@ from heedful.runs.folder import BUNDLED, Run
 from heedful.runs.safe_writes import locked
 
 
-def reproduce(folder: Path, budget: str, only: Sequence[str], runtime: Runtime, redraw: bool = False) -> Results:
+def reproduce(
+    folder: Path, budget: str, only: Sequence[str], runtime: Runtime, redraw: bool = False, jobs: Jobs | None = None
+) -> Results:
     """Start or resume the study in `folder`, and return what its results.json now holds.
 
     `only` names the claims whose experiments may run. With `redraw` nothing runs, and the study keeps its own budget.
@@ -36,6 +38,8 @@ def reproduce(folder: Path, budget: str, only: Sequence[str], runtime: Runtime, 
         raise HeedfulError("A study runs in one process. Start it without torchrun.")
     if runtime.parts:
         raise HeedfulError("A study tests the paper's own model. Leave out --part, or train with it and use `compare`.")
+    jobs = jobs or Jobs()
+    runtime = _with_a_share_of_the_cores(runtime, jobs.count)
     backend = Backend.start(runtime, training=True)  # Chosen once, so that rivals get the same precision.
     runtime = replace(runtime, device=str(backend.device), precision="bf16" if backend.bf16 else "fp32")
     earlier = read_results(folder)  # Someone else's folder is refused before the lock is written into it.
@@ -52,8 +56,11 @@ def reproduce(folder: Path, budget: str, only: Sequence[str], runtime: Runtime, 
         store = ExperimentStore(folder, results, runtime, Recipe.installed(), running=not redraw)
         results["bundled"] = _bundled_examples(store)
         bundled_failures = store.missing & store.entries.keys()
-        for claim in [] if redraw else chosen:
-            _run_experiments(claim, store)
+        unfinished = [] if redraw else [claim for claim in chosen if _is_unfinished(claim, store)]
+        if jobs.count > 1:
+            run_side_by_side(unfinished, store, jobs)
+        for claim in unfinished:
+            claim.gather(store, Evidence())
         # Judged only now, since an experiment that ran for a later claim may bear on an earlier one.
         _judge_all(store, bundled_failures)
         write_results(folder, results)
@@ -62,6 +69,7 @@ def reproduce(folder: Path, budget: str, only: Sequence[str], runtime: Runtime, 
 
 
 def _chosen_claims(budget: str, only: Sequence[str]) -> list[Claim]:
+    """Those that `--only` names, or else all that the budget has time for."""
     full = BUDGETS[budget].full
     possible = [claim for claim in CLAIMS if full or claim.quick != InQuickStudy.LEFT_OUT]
     if not only:
@@ -77,6 +85,23 @@ def _chosen_claims(budget: str, only: Sequence[str]) -> list[Claim]:
     return chosen
 
 
+def _with_a_share_of_the_cores(runtime: Runtime, jobs: int) -> Runtime:
+    """Jobs that competed for a core would spoil the runs that are timed."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if not 1 <= jobs <= cores:
+        raise HeedfulError(f"--jobs must be from 1 to {cores}, the number of cores, not {jobs}.")
+    if jobs == 1:
+        return runtime
+    share = cores // jobs
+    if runtime.threads is None:
+        return replace(runtime, threads=share)
+    if runtime.threads > share:
+        raise HeedfulError(
+            f"{cores} cores are too few for {jobs} jobs of {runtime.threads} threads. Lower one of them."
+        )
+    return runtime
+
+
 def _choose_corpus() -> dict[str, str]:
     """The corpus, and under "data" either its credit or why Multi30k is not to be had."""
     try:
@@ -87,22 +112,21 @@ def _choose_corpus() -> dict[str, str]:
     return {"corpus": "multi30k", "data": splits[0].credit}
 
 
-def _run_experiments(claim: Claim, store: ExperimentStore) -> None:
+def _is_unfinished(claim: Claim, store: ExperimentStore) -> bool:
     """A claim that is complete under any recipe is left alone. Any other is completed under the installed one."""
     stored, _ = stored_runs(claim, store)
-    if not stored.missing:
-        return
-    if stored.recipe.name != store.recipe.name:
+    if stored.missing and stored.recipe.name != store.recipe.name:
         log.warning(
             "The claim %s was begun with other presets (%s), and runs with different presets cannot be compared. "
             "All of its experiments now run with the installed ones. The earlier results stay in results.json.",
             claim.name,
             stored.recipe.name,
         )
-    claim.gather(store, Evidence())
+    return bool(stored.missing)
 
 
 def _judge_all(store: ExperimentStore, failures: set[str]) -> None:
+    """Put each claim's entry into the results, with the machines and the failures of the experiments behind them."""
     results = store.results
     results["claims"] = []
     used = set(failures)
@@ -119,7 +143,7 @@ def _judge_all(store: ExperimentStore, failures: set[str]) -> None:
 
 def _bundled_examples(store: ExperimentStore) -> dict[str, Any]:
     """Translations and pictures from the bundled model, with words that say which release's model that was."""
-    installed = _bundled_digest()
+    installed = Run.named(BUNDLED).weights_digest()
 
     def stored_by_weights() -> dict[str, dict[str, Any]]:
         prefix = f"attention_examples run={BUNDLED} weights="
@@ -135,9 +159,3 @@ def _bundled_examples(store: ExperimentStore) -> dict[str, Any]:
     origin = "the model that comes with the package" if shown == installed else "a model from another release"
     model = entry.get("model") or f"{origin}, which was trained on {entry['result']['trained_on']}"
     return entry["result"] | {"weights": shown, "model": model}
-
-
-def _bundled_digest() -> str:
-    """A release may replace the bundled model, so a result about it names its weights."""
-    files = sorted(Run.named(BUNDLED).folder.glob("*.safetensors"))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()[:8]

@@ -10,7 +10,7 @@ from heedful.reproduce.store import ExperimentStore
 from heedful.views.charts import Chart, Target
 
 _PAPERS_BLEU = 28.4
-_OUTSIDE_MODEL = "t5-small"
+_OUTSIDE_MODEL = "google-t5/t5-small"
 _TATOEBA_SUBSETS = {  # The number of pairs, or 0 for all, and the number of updates.
     "5,000 pairs of Tatoeba": (5_000, 800),
     "30,000 pairs of Tatoeba": (30_000, 2_000),

@@ -70,10 +70,11 @@ def syntax(store: ExperimentStore, evidence: Evidence) -> None:
 
     has_positions = any("position_baseline" in score for score in scores.values())
     baselines = "the best fixed offset and position" if has_positions else "the best fixed offset"
+    head = "head" if len(checks) > len(_RELATIONS) else "head of the encoder"
     clauses = by_verdict(
         checks,
-        met=f"a head is 15 points ahead of {baselines} for {{}}",
-        not_met=f"no head is 15 points ahead of {baselines} for {{}}",
+        met=f"a {head} is 15 points ahead of {baselines} for {{}}",
+        not_met=f"no {head} is 15 points ahead of {baselines} for {{}}",
         undecided="the lead is too near 15 points to tell for {}",
     )
     evidence.finding = sentence(clauses if has_positions else [*clauses, "the best fixed position was not measured"])

@@ -64,6 +64,8 @@ def _against(store: ExperimentStore, evidence: Evidence, rival: str, also_shown:
         evidence.notes.append("The time to reach a BLEU was not measured. To add it, give `--only architectures`.")
     devices = ["cpu", "cuda"] if store.has_gpu else ["cpu"]
     speed_clauses = [_add_tokens_a_second(store.on(device), evidence, names, device == "cuda") for device in devices]
+    if time_clauses:
+        _add_training_cost(evidence, at_equal_time(store, names))
     evidence.finding = sentence([*speed_clauses, *time_clauses])
 
 
@@ -103,6 +105,18 @@ def _add_time_to_bleu(store: ExperimentStore, evidence: Evidence, names: Sequenc
     if math.isnan(bleu):
         return "their runs have no BLEU in common at which to compare training times"
     return f"on the corpus itself it needs {1 / ratio.value:.2f} times the LSTM's time to reach {bleu:.1f} BLEU"
+
+
+def _add_training_cost(evidence: Evidence, runs: Mapping[str, Runs]) -> None:
+    """The paper's Table 2 for these runs: the BLEU of each, beside the operations that it took."""
+    # A weight is multiplied and added once a token on the way forward, and twice on the way back.
+    operations = [6 * each.mean("parameters") * each.mean("tokens") for each in runs.values()]
+    column = {"Operations, in 10¹²": [shown(count / 1e12) for count in operations]}
+    evidence.table_of_runs("Training cost at equal time", runs, "Seconds", "Updates", extra=column)
+    evidence.notes.append(
+        "The training cost is an estimate, as in the paper's Table 2: six operations for each parameter and each "
+        "target token."
+    )
 
 
 def _add_tokens_a_second(store: ExperimentStore, evidence: Evidence, names: Sequence[str], gpu: bool) -> str:
@@ -186,6 +200,6 @@ def _add_operation_counts(store: ExperimentStore, evidence: Evidence) -> None:
     }
     evidence.table(f"One layer by Table 1, d = {width}", [f"n = {length}" for length in lengths], columns)
     evidence.notes.append(
-        "The last table is the paper's formulas, not a measurement. Self-attention needs more operations than a "
+        "The table of one layer holds the paper's formulas, not a measurement. Self-attention needs more operations than a "
         "recurrence once sentences are longer than the model is wide, but it can do them all at once."
     )

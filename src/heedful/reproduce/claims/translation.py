@@ -17,6 +17,7 @@ from heedful.reproduce.claims.shared_runs import (
 from heedful.reproduce.evidence import INCONCLUSIVE, MET, NOT_MET, Check, Evidence, Runs
 from heedful.reproduce.experiments import TALKS
 from heedful.reproduce.findings import by_verdict, figures, sentence
+from heedful.reproduce.recipes import RELEASE_1
 from heedful.reproduce.store import ExperimentStore
 from heedful.views.charts import Chart, Target
 from heedful.views.reports import shown
@@ -25,6 +26,9 @@ _GOOD_BLEU = 25
 _LOW_LOSS = 1.0
 _MARGIN = 0.6  # BLEU. The architectures get seeds until each lead is known to within this, either way.
 _JOINED = 4  # Sentences in a long input.
+_PAPERS_STEPS = 100_000
+_PAPERS_BATCH = 25_000  # Target tokens.
+_STEPS_ON_A_GPU = 5_000  # They outlast the warm-up, and are already some 300 passes over Multi30k.
 _SHAPE = ("model.d_model", "model.d_ff", "model.heads", "model.encoder_layers", "model.decoder_layers")
 
 
@@ -128,7 +132,7 @@ def base_model(store: ExperimentStore, evidence: Evidence) -> None:
         translates = evidence.check("Test BLEU", run.bleu.estimate(), "≥", _GOOD_BLEU)
         outcome = {MET: "passes", NOT_MET: "is short of", INCONCLUSIVE: "cannot be told from"}[translates.verdict]
         clauses.append(f"its BLEU ({figures(translates)}) {outcome} 25")
-    share = run.mean("tokens") / (100_000 * 25_000)
+    share = run.mean("tokens") / (_PAPERS_STEPS * _PAPERS_BATCH)
     clauses.append(f"the run saw {shown(share, '.2%')} as many tokens as the paper's")
     evidence.finding = sentence(clauses)
     evidence.table_of_runs("Trained", {how: run}, "Parameters", "Seconds", "Updates")
@@ -166,10 +170,11 @@ def _contests(store: ExperimentStore) -> dict[str, dict[str, Runs]]:
 def _base_model_run(store: ExperimentStore) -> tuple[str, Runs]:
     """The best that this study's machines can do for the paper's base model, and a few words on how it was trained."""
     paper: dict[str, Any] = {"preset": "paper", "train.validations": 10}
-    to_the_end = paper | {"steps": store.steps(100_000), "train.micro_batch_tokens": 25_000}
+    steps = _PAPERS_STEPS if store.recipe.name == RELEASE_1 else _STEPS_ON_A_GPU
+    whole_batches = paper | {"steps": store.steps(steps), "train.micro_batch_tokens": _PAPERS_BATCH}
     gpu = store.on("cuda")
-    if gpu.running or gpu.has_tried(**to_the_end):
-        return "on a GPU with the paper's recipe", gpu.translator(**to_the_end)
+    if gpu.running or gpu.has_tried(**whole_batches):
+        return "on a GPU with the paper's recipe", gpu.translator(**whole_batches)
     # Only release 1's results have this run. An hour ends inside the paper's warm-up, hence the fast recipe below.
     for_an_hour = paper | {"minutes": store.minutes(60), "train.batch_tokens": 1_000}
     if store.has_tried(**for_an_hour):
