@@ -42,6 +42,13 @@ def test_the_names_of_corpora_lose_to_a_column_of_sentences(saved):
     assert pairs_in(saved("source,input,target", rows)) == PAIRS
 
 
+@pytest.mark.parametrize("origins", [["web", "manual"], ["https://example.org/a b", "https://example.org/c d"]])
+def test_provenance_is_passed_over_beside_labels_that_are_no_sentences(saved, origins):
+    labels = [("Open file", "Datei öffnen"), ("Save all", "Alles speichern")]
+    rows = [(source, origin, target) for (source, target), origin in zip(labels, origins, strict=True)]
+    assert pairs_in(saved("text,source,target", rows)) == labels
+
+
 def test_provenance_is_not_taken_for_a_source_column_that_is_missing(saved):
     with pytest.raises(HeedfulError, match=r"'source' seems to say where.*no other column"):
         pairs_in(saved("translation,source", [(target, "web") for _, target in PAIRS]))
@@ -61,6 +68,8 @@ def test_a_glossary_keeps_its_source_column(saved, header):
         "srcLang,trgLang,src,trg",
         "from,to,text,translation",
         "source,target,source_text,target_text",
+        "source,target,text,translation",
+        "src,tgt,input,output",
         "sl,tl,source,target",
     ],
 )
@@ -74,6 +83,16 @@ def test_each_row_is_read_in_the_languages_that_it_names(saved, header):
         pairs_in(path)
     with pytest.raises(HeedfulError, match="but the pair is en-it"):
         pairs_in(path, pair="en-it")
+
+
+def test_languages_under_source_and_target_are_never_read_as_sentences(saved):
+    with pytest.raises(HeedfulError, match=r"'source' and 'target' hold languages.*source_text"):
+        pairs_in(saved("q,source,target,answer", [(source, "en", "de", target) for source, target in PAIRS]))
+
+
+def test_a_glossary_may_hold_the_names_of_languages(saved):
+    rows = [("1", "German", "Deutsch"), ("2", "English", "Englisch")]
+    assert pairs_in(saved("id,source,target", rows)) == [row[1:] for row in rows]
 
 
 def test_without_a_pair_the_first_row_gives_the_direction(saved):

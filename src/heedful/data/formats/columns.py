@@ -68,6 +68,7 @@ def named_columns(names: Sequence[str], pair: Pair | None, path: Path, rows: Row
         languages = {at: label for at, label in languages.items() if not holds_languages(filled_cells(rows, at))}
     if _are_several(list(languages.values())):
         return _by_language(names, languages, pair, path)
+    names = _without_language_columns(names, rows, path)
     target = next(iter(_find_role(names, _TARGET_NAMES)), None)
     source = _find_source(names, target, languages, rows, path)
     if source is not None and target is not None:
@@ -109,6 +110,22 @@ def _by_language(names: Sequence[str], languages: dict[int, str], pair: Pair | N
     if found is None:
         raise wrong_languages(str(path), labels, pair)
     return Columns(indices[found[0]], indices[found[1]], pair, declared=pair)
+
+
+def _without_language_columns(names: Sequence[str], rows: Rows, path: Path) -> Sequence[str]:
+    """In the logs of translation services, 'source' and 'target' hold languages. Such columns lose their names."""
+    sides = [*_find_role(names, _SURE_SOURCE_NAMES)[:1], *_find_role(names, _SURE_TARGET_NAMES)[:1]]
+    if len(sides) < 2 or not all(holds_languages(filled_cells(rows, index)) for index in sides):
+        return names
+    rest = ["" if index in sides else name for index, name in enumerate(names)]
+    if _find_role(rest, _SOURCE_NAMES) and _find_role(rest, _TARGET_NAMES):
+        return rest
+    if sum(holds_text(filled_cells(rows, index)) for index in range(len(names)) if index not in sides) < 2:
+        return names  # A glossary of the names of languages.
+    raise HeedfulError(
+        f"{path}: '{names[sides[0]]}' and '{names[sides[1]]}' hold languages, and no names say which columns hold the "
+        "text. Rename those two columns source_text and target_text."
+    )
 
 
 def _find_source(

@@ -47,14 +47,18 @@ def holds_languages(cells: Sequence[str]) -> bool:
 def holds_provenance(cells: Sequence[str], translations: Sequence[str], rivals: Sequence[Sequence[str]]) -> bool:
     """Whether a column says where each row came from, rather than what its translation is a translation of.
 
-    The names of corpora and sites do not end like sentences. Either they repeat, or they stand beside whole
-    sentences while they are single words, or while one of the `rivals` for the source's place holds sentences.
+    The names of corpora and sites do not end like sentences. Either they repeat, or they are addresses, or they are
+    less like their translations than is one of the `rivals` for the source's place.
     """
     if not cells or _are_sentences(cells):
         return False
     if 4 * len(set(cells)) <= len(cells):
         return True
-    return _are_sentences(translations) and (_are_single_words(cells) or any(map(_are_sentences, rivals)))
+    if _are_addresses(cells) and not _are_addresses(translations):
+        return True
+    if _are_sentences(translations):
+        return _are_single_words(cells) or any(map(_are_sentences, rivals))
+    return _are_single_words(cells) and _are_phrases(translations) and any(map(_are_phrases, rivals))
 
 
 def holds_tags(cells: Sequence[str]) -> bool:
@@ -65,6 +69,15 @@ def holds_tags(cells: Sequence[str]) -> bool:
 def _are_sentences(cells: Sequence[str]) -> bool:
     """Whether most cells end as sentences do."""
     return 2 * sum(cell.endswith(_SENTENCE_ENDS) for cell in cells) > len(cells)
+
+
+def _are_phrases(cells: Sequence[str]) -> bool:
+    """Whether most cells have several words but are no sentences, like the labels in a program."""
+    return 2 * sum(" " in cell for cell in cells) > len(cells) and not _are_sentences(cells)
+
+
+def _are_addresses(cells: Sequence[str]) -> bool:
+    return 2 * sum(cell.startswith(("http://", "https://", "www.")) for cell in cells) > len(cells)
 
 
 def _are_single_words(cells: Sequence[str]) -> bool:
