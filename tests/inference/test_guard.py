@@ -66,6 +66,11 @@ def test_a_number_may_change_its_separators_but_not_its_digits(scripted, typed, 
     assert (found.text, found.unplaced) == (f"one {expected} dog", ())
 
 
+def test_a_sign_and_the_order_of_a_dates_parts_cannot_be_lost(scripted):
+    found = scripted(lambda text: backwards(text.replace("-", " ")), "-5 dog 2031-04-09")
+    assert (found.text, found.unplaced) == ("2031-04-09 dog -5", ())
+
+
 def test_a_model_that_cannot_write_braces_gets_other_stand_ins(scripted):
     found = scripted(lambda text: re.sub(r"[{}\d]", "", backwards(text)), "{name} sees 305 dog")
     assert (found.text, found.unplaced) == ("dog 305 sees {name}", ())

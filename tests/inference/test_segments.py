@@ -73,10 +73,15 @@ def test_a_language_without_rules_of_its_own_is_still_split(cut):
         *["https://a.org/b-c?d=1&e=%20#f", "http://a.org/b_(c)", "www.a.de", "a.co.uk/b", "jo.o'neil+x@mail.a.org"],
         *["%s", "%1$s", "%(user)s", "%.2f", "%@", "%2", "%USER%", "{}", "{0}", "{n:>3}", "{{ user }}", "${user}"],
         *["$user", "@user", "`a b`", "<user>", '<a href="b c">', "%s%d", "👩🏽‍🔬", "🇰🇪", "❤️", "1️⃣"],
+        *["-5", "−0.25", "+3", "2031-04-09", "9/4/2031", "3/4", "+44 20 7946-0123"],
     ],
 )
 def test_an_item_is_found_whole_and_without_the_punctuation_around_it(item):
     assert hide_items(f'Try {item}, or ({item}), or "{item}". Or {item}.')[1] == [item] * 4
+
+
+def test_a_hyphen_after_a_word_or_a_number_is_no_minus_sign():
+    assert hide_items("Pages 10-20 of the B-52 manual say 2+2 - 1, in 3/4ths of 1.5-2 lines")[1] == []
 
 
 def test_ordinary_text_has_no_items():
@@ -96,7 +101,9 @@ def test_the_segments_and_gaps_of_any_line_spell_it(vocabulary, language):
         assert spelled == line or (spelled.lower() == line.lower() and any(each.shouted for each in segments))
 
 
-@pytest.mark.parametrize("unit", ['"', "(", "a.", "{", "a@", "%1", "http://(", "<a ", "1,", "😀 ", "- ", "a. B"])
+@pytest.mark.parametrize(
+    "unit", ['"', "(", "a.", "{", "a@", "%1", "http://(", "<a ", "1,", "😀 ", "- ", "a. B", "1-", "+1 "]
+)
 def test_a_long_run_of_anything_is_cut_into_short_parts(vocabulary, unit):
     """A pattern that backtracks would take minutes here."""
     segments = cut_line(unit * 5_000 + "a", vocabulary, "en", longest=64).segments

@@ -35,17 +35,28 @@ _PICTOGRAPH = r"[\p{Extended_Pictographic}\p{Regional_Indicator}\p{Emoji_Modifie
 _JOINERS = r"[\u200d\ufe0e\ufe0f\U000e0020-\U000e007f]*+"  # They make one family or flag of several characters.
 _EMOJI = rf"{_PICTOGRAPH}{_JOINERS}|[#*0-9]\ufe0f?\u20e3"
 
-_ITEM = "|".join([_URL, _EMAIL, _BARE_LINK, *_PLACEHOLDERS, _EMOJI, f"[{MARKS}]"])
+NUMBER = r"\d+(?:[.,:]\d+)*"
+
+# With the right digits alone these could still come out wrong: without their sign, or with their parts in a new order.
+_COMPOUND_NUMBERS = (
+    r"\+\d{1,3}(?:[ -]\d{1,12}+){2,6}+",  # +49 30 901820
+    rf"[-−+](?>{NUMBER})",  # -5
+    r"\d++(?:-\d++){2,}+",  # 2024-01-05, 555-0100-12
+    r"\d++(?:/\d++)++",  # 1/2, 01/05/2024
+)
+_AFTER_A_SPACE_OR_OPENING = r"""(?<![^\s(\["“'‘])"""
+_COMPOUND_NUMBER = rf"{_AFTER_A_SPACE_OR_OPENING}(?:{'|'.join(_COMPOUND_NUMBERS)})(?![.,:/-]?\d|\w)"
+
+_ITEM = "|".join([_URL, _EMAIL, _BARE_LINK, *_PLACEHOLDERS, _EMOJI, _COMPOUND_NUMBER, f"[{MARKS}]"])
 _ITEMS_IN_A_ROW = regex.compile(f"(?:{_ITEM})++")
 _DECORATION = regex.compile(rf"(?:{_EMOJI}|</?(?i:{INLINE_TAGS})\b[^<>]*+>)++")
-
-NUMBER = r"\d+(?:[.,:]\d+)*"
 
 
 def hide_items(line: str) -> tuple[str, list[str]]:
     """The line with a mark in place of each link, e-mail address, placeholder and emoji, and these items in order.
 
-    Items that touch count as one. Numbers stay in the line, because a sentence's grammar depends on them.
+    Items that touch count as one. Plain numbers stay in the line, because a sentence's grammar depends on them. Dates,
+    fractions, telephone numbers and numbers with a sign are items.
     """
     items = []
 
