@@ -1,3 +1,4 @@
+import copy
 import math
 import re
 from concurrent.futures import ThreadPoolExecutor
@@ -115,6 +116,13 @@ def test_several_threads_get_what_they_would_get_alone(toy):
         np.testing.assert_array_equal(ours[1], theirs[1])
 
 
+def test_a_copy_translates_alike_and_has_weights_of_its_own(toy):
+    toy.attention("dog")
+    twin = copy.deepcopy(toy)
+    assert twin.translate(LINES) == toy.translate(LINES)
+    assert twin.network.output_weight.data_ptr() != toy.network.output_weight.data_ptr()
+
+
 @pytest.mark.parametrize(
     ("call", "named"),
     [
@@ -130,6 +138,8 @@ def test_several_threads_get_what_they_would_get_alone(toy):
         (lambda model: model.sample("dog", seed=None), "seed must be"),
         (lambda model: model.attention(None), "text must be a string"),
         (lambda model: model.attention("dog", "\udc80"), "target holds half"),
+        (lambda model: model.attention("dog").save(None), "folder must be a path"),
+        (lambda model: model.evaluate([("dog", "Hund")], output="a\0"), "output must be a path"),
         (lambda model: model.evaluate(None), "A corpus is"),
         (lambda model: model.evaluate([("dog", "Hund")], output=3), "output must be a path"),
         (lambda model: model.evaluate([("dog", "Hund")], pair=3), "pair must be"),

@@ -109,3 +109,8 @@ def test_perfect_short_output_scores_0_and_is_told_why(caplog):
     assert not caplog.messages
     assert heedful.score(["Ein Hund."], ["Ein Hund."])["bleu"] == 0
     assert "no translation has four words" in caplog.text
+
+
+def test_blank_references_get_a_warning(caplog):
+    heedful.score(["Ein Hund rennt weg."], [" "])
+    assert "Every reference is blank" in caplog.text

@@ -114,8 +114,11 @@ def test_samples_are_pythons_in_batches_of_any_size(toy, toy_run):
     assert translate_here(toy_run, *options, stdin=as_bytes(lines)) == expected != toy.translate(lines)
 
 
-@pytest.mark.parametrize(("options", "named"), [("--seed=3", "Add --sample"), ("--sample --beam=4", "no beam")])
-def test_an_option_that_would_do_nothing_is_refused(toy_run, options, named):
+@pytest.mark.parametrize(
+    ("options", "named"),
+    [("--seed=3", "Add --sample"), ("--sample --beam=4", "no beam"), (f"--batch-tokens={10**20}", "from 1 to")],
+)
+def test_an_option_that_is_absurd_or_would_do_nothing_is_refused(toy_run, options, named):
     with pytest.raises(HeedfulError, match=named):
         translate_here(toy_run, "dog", *options.split())
 

@@ -82,6 +82,13 @@ def test_many_lines_never_reach_the_plain_search_and_come_out_the_same(translato
     assert texts(translator, count) == expected
 
 
+def test_without_a_compiler_the_plain_search_takes_over(translator, toy_run, command, tmp_path):
+    no_compiler = {"CXX": str(tmp_path / "absent"), "XDG_CACHE_HOME": str(tmp_path)}
+    done = command("translate", "--model", toy_run, *LINES, env=no_compiler)
+    assert [[line] for line in done.stdout.decode().splitlines()] == texts(translator)
+    assert done.stderr.count(b"need g++") == 1
+
+
 def test_a_change_to_the_models_code_is_not_passed_over(translator, monkeypatch):
     stock = texts(translator)
     monkeypatch.setattr(FeedForward, "forward", lambda self, x: -5 * self.w_2(self.w_1(x).relu()))

@@ -1,7 +1,9 @@
 """Check what a Python program passes, so that a mistake gives a HeedfulError and not an error from deep inside."""
 
+import os
 import reprlib
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 
 from heedful.data.lines import has_surrogate, is_too_long
 from heedful.errors import HeedfulError
@@ -17,6 +19,13 @@ def checked_text(argument: str, text: object) -> str:
             "Check the encoding with which the text was read."
         )
     return text
+
+
+def checked_path(argument: str, path: object) -> Path:
+    """A name that a file could have, with `~` spelled out."""
+    if not isinstance(path, str | os.PathLike) or "\0" in str(path):
+        raise HeedfulError(f"{argument} must be a path, not {reprlib.repr(path)}.")
+    return Path(os.path.expanduser(path))  # noqa: PTH111  Path's own method raises for an unknown user.
 
 
 def checked_lines(argument: str, lines: object) -> list[str]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, overload
 
 from torch import nn
 
-from heedful.api.arguments import checked_lines, checked_text
+from heedful.api.arguments import checked_lines, checked_path, checked_text
 from heedful.api.vocabulary import Vocabulary
 from heedful.attention.inspector import Inspector
 from heedful.attention.maps import AttentionMaps
@@ -46,7 +46,7 @@ class Attention(AttentionMaps):
         """Write the figures, explorer.html and attention.npz into `folder`, and return their paths."""
         from heedful.views.attention_files import write_attention_files
 
-        return write_attention_files(self, folder, self.roles, details=self._details)
+        return write_attention_files(self, checked_path("folder", folder), self.roles, details=self._details)
 
     def _repr_html_(self) -> str:
         from heedful.views.explorer import notebook_html
@@ -220,8 +220,7 @@ class Model:
         """
         from heedful.inference.evaluation import evaluate
 
-        check_type("output", output, str | os.PathLike | None, "a path")
-        path = None if output is None else Path(output).expanduser()
+        path = None if output is None else checked_path("output", output)
         decoding = Decoding(beam, guard=guard)
         return evaluate(
             self._translator, corpus, decoding, pair=pair, encoding=encoding, tokenize=tokenize, output=path
@@ -252,6 +251,10 @@ class Model:
         for warning in found.warnings:
             log.warning("%s", warning)
         return Attention(**vars(found.maps), roles=found.roles, _details=Details.of(found, target))
+
+    def __reduce__(self) -> tuple[type["Model"], tuple[Translator]]:
+        """For `copy.deepcopy` and for sending to another process. The inspector holds a lock, so it is made anew."""
+        return type(self), (self._translator,)
 
     def __repr__(self) -> str:
         description = self._translator.description

@@ -87,6 +87,7 @@ def translate(
 
 
 def _sampling(sample: bool, temperature: float | None, top_p: float | None, seed: int | None) -> Sampling | None:
+    """What the sampling options ask for, or None for beam search."""
     if sample:
         usual = Sampling()
         return Sampling(

@@ -7,6 +7,8 @@ from numbers import Integral, Real
 from heedful.config import MAX_BEAM
 from heedful.errors import HeedfulError, check_type
 
+_MAX_BATCH_TOKENS = 10**9
+
 
 @dataclass(frozen=True)
 class Sampling:
@@ -44,7 +46,7 @@ class Decoding:
         for option, value in (("--beam", self.beam), ("--n-best", self.count)):
             if value is not None and not 1 <= value <= MAX_BEAM:
                 raise HeedfulError(f"{option} must be from 1 to {MAX_BEAM}, not {value}.")
-        if self.batch_tokens is not None and self.batch_tokens < 1:
-            raise HeedfulError(f"--batch-tokens must be at least 1, not {self.batch_tokens}.")
+        if self.batch_tokens is not None and not 1 <= self.batch_tokens <= _MAX_BATCH_TOKENS:
+            raise HeedfulError(f"--batch-tokens must be from 1 to {_MAX_BATCH_TOKENS:,}, not {self.batch_tokens}.")
         if self.sampling and self.beam not in (None, 1):
             raise HeedfulError("--sample draws each piece at random, and has no beam. Leave out one of the two.")

@@ -82,6 +82,7 @@ def _spec(translator: Translator) -> Any:
 
 
 def _copy_layer(spec: Any, layer: EncoderLayer | DecoderLayer) -> None:
+    """Copy each sublayer with its norm: self-attention, the decoder's cross-attention, and the feed-forward block."""
     _copy_norm(spec.self_attention.layer_norm, layer.self_residual.norm)
     _copy_linear(spec.self_attention.linear[0], layer.self_attention.w_q, layer.self_attention.w_kv)
     _copy_linear(spec.self_attention.linear[1], layer.self_attention.w_o)

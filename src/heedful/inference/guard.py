@@ -62,6 +62,7 @@ class _Slot(NamedTuple):
 
     @property
     def pattern(self) -> str:
+        """A regular expression that finds the stand-in in a translation."""
         if self.is_plain_number or self.stand_in in _SMALL_NUMBERS:
             return _number_pattern(self.stand_in.strip(_SIGNS))
         pattern = re.escape(_with_ascii_digits(self.stand_in))
@@ -133,10 +134,13 @@ class Attempt:
         return f" ?(?:{'|'.join(patterns)})" if patterns else "(?!)"
 
     def _out_of_order(self, placed: list[_Slot]) -> list[str]:
-        before, after = ([s.item for s in slots if _UNNUMBERED.fullmatch(s.item)] for slots in (self.slots, placed))
+        """The placeholders that a program fills by their order, if the translation has changed that order."""
+        before = [slot.item for slot in self.slots if _UNNUMBERED.fullmatch(slot.item)]
+        after = [slot.item for slot in placed if _UNNUMBERED.fullmatch(slot.item)]
         return [] if before == after else before
 
     def _edited(self, translation: str, edits: list[_Edit]) -> str:
+        """The translation with each edit's stretch replaced by its item, or taken out."""
         text = ""
         done = 0
         for start, end, slot in sorted(edits):

@@ -57,7 +57,9 @@ class Scorer:
         bleu = self._bleu.corpus_score(hypotheses, None)
         if self._note:
             log.warning(self._note)
-        if bleu.totals[0] and not bleu.totals[-1]:
+        if not bleu.ref_len:
+            log.warning("Every reference is blank, so these scores mean nothing.")
+        elif bleu.totals[0] and not bleu.totals[-1]:
             log.warning(
                 "BLEU is 0 because it multiplies in the matches of four words in a row, and no translation has four "
                 "words. Even perfect ones would score 0: go by chrF."
@@ -88,6 +90,7 @@ class Scorer:
             raise ValueError(f"{len(hypotheses)} translations for {len(self.references)} references")
 
     def _choose_tokeniser(self, language: str, tokenised: bool, asked: str | None) -> str:
+        """The tokeniser's name. Where the script could make BLEU mislead, this also leaves a note for the user."""
         if tokenised and asked is None:
             return "none"
         fitting = _tokeniser_for_script(self.references)

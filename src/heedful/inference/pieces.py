@@ -143,6 +143,7 @@ class PieceTranslator(LoadedModel):
         forbid_repeats: bool = False,
         first_pieces: Tensor | None = None,
     ) -> list[list[Hypothesis]]:
+        """Up to `count` hypotheses for each source: by the compiled kernels where they serve, and else by PyTorch."""
         batch_tokens = batch_tokens or _SEARCH_TOKENS // beam
         options: dict[str, Any] = {
             "beam": beam,

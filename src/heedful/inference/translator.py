@@ -51,6 +51,10 @@ class _Candidate(NamedTuple):
     restored: Restored
 
 
+def _faults_then_cost(candidate: _Candidate) -> tuple[int, float]:
+    return candidate.restored.faults, -candidate.hypothesis.score
+
+
 @dataclass
 class _Job:
     """One sentence to translate, or one of several samples of it."""
@@ -63,7 +67,7 @@ class _Job:
     def best(self) -> _Candidate:
         """The first that holds every item, or else the likeliest of those with the fewest faults."""
         whole = (each for each in self.candidates if not each.restored.faults)
-        return next(whole, None) or min(self.candidates, key=lambda c: (c.restored.faults, -c.hypothesis.score))
+        return next(whole, None) or min(self.candidates, key=_faults_then_cost)
 
 
 @dataclass(frozen=True)
@@ -100,6 +104,7 @@ class Translator(PieceTranslator):
         return found
 
     def _translate_together(self, texts: Sequence[str], decoding: Decoding, first: int) -> list[list[Translation]]:
+        """Cut the lines into sentences, translate all of these in shared batches, and put the lines together again."""
         lines = {number: self._cut(text, number, decoding.guard) for number, text in enumerate(texts, first)}
         sentences = {
             (number, index): segment
@@ -118,6 +123,7 @@ class Translator(PieceTranslator):
         return translations
 
     def _cut(self, text: str, number: int, guard: bool) -> Line:
+        """The line as its segments, with a warning for anything in it that the model will translate badly."""
         if is_blank(text):
             return Line([], [""])
         longest = self.description.longest_source
@@ -219,6 +225,7 @@ class Translator(PieceTranslator):
     def _warn_of_results(
         self, number: int, candidates: list[list[_Candidate]], translations: list[Translation]
     ) -> None:
+        """Tell the user if this line's translation may be cut short, or holds an item that the model did not place."""
         if any(self._is_cut_short(own[0]) for own in candidates if own):
             log.warning("Line %d: the translation reached its length limit, and may be cut short.", number)
         unplaced = list(dict.fromkeys(item for translation in translations for item in translation.unplaced))
