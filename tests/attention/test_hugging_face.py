@@ -195,6 +195,15 @@ def test_a_translation_is_the_same_alone_in_a_batch_and_beside_a_thread_with_hea
     assert [len(each) for each in inspector.n_best(lines[:2], 2)] == [2, 2]
 
 
+@pytest.mark.parametrize("text", ["Birds </s> sing.", "Birds 日本 sing."])
+def test_text_that_a_tokenizer_cannot_spell_is_warned_of_and_never_ends_the_sentence(folders, text):
+    inspector = opened(folders["t5"])
+    found = inspector.inspect(text, "Das Kind", with_roles=False)
+    assert found.maps.source_tokens.count("</s>") == 1
+    assert "no piece for some of the characters" in found.warnings[0]
+    assert not inspector.inspect(TEXT, "Das Kind", with_roles=False).warnings
+
+
 def test_a_typed_mark_stays_text_and_a_long_text_is_refused(folders):
     inspector = opened(folders["gpt2"])
     maps = inspector.inspect("<|endoftext|> 日本", with_roles=False).maps

@@ -40,6 +40,7 @@ _BEAM = 4
 _SEARCH_TOKENS = 4_000  # Source tokens in a batch, times the beam.
 _LENGTH_RATIO = 3  # A translation is stopped at this times its source, plus a few pieces.
 _UNUSED_POSITIONS = 2  # RoBERTa counts its positions from 2.
+_UNKNOWN = "This model has no piece for some of the characters. In their place it reads its mark for unknown text."
 
 
 class HuggingFaceModel(ObservedModel):
@@ -275,6 +276,8 @@ class HuggingFaceModel(ObservedModel):
         if len(start) + len(written) > MAX_SHOWN:
             written = written[: MAX_SHOWN - len(start)]
             warnings = [SHOWN_CUT]
+        if any(map(self._pieces.is_unknown, [*source, *written])):
+            warnings = [*warnings, _UNKNOWN]
         weights, logits = self._forward([source], [written])
         source_tokens, source_words, source_word_of = self._side(self._source_frame.around(source) if source else [])
         target_tokens, target_words, target_word_of = self._side([] if logits is None else [*start, *written])

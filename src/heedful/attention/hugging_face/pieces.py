@@ -21,6 +21,8 @@ class Frame(NamedTuple):
 
 
 class Pieces:
+    """Turns text into one tokenizer's pieces, and pieces into text and labels."""
+
     def __init__(self, tokenizer: Any) -> None:
         self._tokenizer = tokenizer
         self._marks = set(tokenizer.all_special_ids)
@@ -39,6 +41,8 @@ class Pieces:
         encoded = self._tokenize(text, side, add_special_tokens=False, return_offsets_mapping=has_offsets)
         ids = encoded["input_ids"]
         spans = encoded["offset_mapping"] if has_offsets else self._find(text, ids)
+        # T5's tokenizer still finds a typed `</s>` among its ordinary pieces.
+        ids = [self._tokenizer.unk_token_id if self.is_mark(piece) else piece for piece in ids]
         # A piece that is only a space belongs to the word after it.
         return ids, [(start, end) if text[start:end].strip() else (end, end + 1) for start, end in spans]
 
@@ -46,9 +50,11 @@ class Pieces:
         return normalise(self._tokenizer.decode(ids, skip_special_tokens=True, clean_up_tokenization_spaces=False))
 
     def is_mark(self, piece: int) -> bool:
-        """The unknown piece stands for text, except in GPT-2, where it is also the start and the end mark."""
-        is_text = piece == self._tokenizer.unk_token_id != self._tokenizer.eos_token_id
-        return piece in self._marks and not is_text
+        return piece in self._marks and not self.is_unknown(piece)
+
+    def is_unknown(self, piece: int) -> bool:
+        """Whether it stands for text that has no piece. GPT-2 has none such, and gives that name to its end mark."""
+        return piece == self._tokenizer.unk_token_id != self._tokenizer.eos_token_id
 
     def spellings(self, ids: Sequence[int]) -> list[str]:
         """What each piece adds to the text, with any space before it. One that only begins a letter adds nothing.
