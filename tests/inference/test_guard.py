@@ -82,6 +82,10 @@ def test_a_number_that_is_always_miscopied_is_mended_in_place_with_a_warning(scr
     assert "Line 1: the model gave no place to '4471'" in caplog.text
 
 
+def test_numbers_that_are_added_at_the_end_cannot_be_read_as_one(scripted):
+    assert scripted(lambda _: "Hund.", "7 dog sees 250 cat %s").text == "Hund. 7, 250 %s"
+
+
 def test_a_stand_in_that_is_repeated_or_invented_is_taken_out(scripted):
     assert scripted(lambda _: "Hund {0} sieht {0} {7} Katze", "dog sees %s cat").text == "Hund %s sieht Katze"
 

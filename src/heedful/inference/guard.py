@@ -119,7 +119,7 @@ class Attempt:
             else:
                 appended.append(slot.item)
 
-        text = " ".join([self._edited(translation, edits), *appended]).strip(" ")
+        text = _followed_by(self._edited(translation, edits), appended).strip(" ")
         unplaced = [slot.item for slot in missing] or self._out_of_order(placed)
         leaks = sum(slot.stand_in in unclaimed for slot in missing)  # Such as the "Tom" in "Tomaten".
         return Restored(text, unplaced, len(unplaced) + len(strays) + leaks)
@@ -203,6 +203,14 @@ def _with_ascii_digits(text: str) -> str:
 def _claim(text: str, match: re.Match[str]) -> str:
     """Blank out a match, so that it is not found again and the positions of the rest stay as they are."""
     return text[: match.start()] + _TAKEN * len(match[0]) + text[match.end() :]
+
+
+def _followed_by(text: str, items: list[str]) -> str:
+    """The text with these items at its end. A comma parts two numbers, because "30 100" could be read as one."""
+    for item in items:
+        text += ", " if text[-1:].isdigit() and item[0].isdigit() else " "
+        text += item
+    return text
 
 
 def _spaced(slot: _Slot, before: str, after: str) -> str:
