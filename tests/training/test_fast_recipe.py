@@ -2,14 +2,17 @@
 
 import logging
 
+import numpy as np
 import pytest
 import torch
 
 import heedful
 from heedful import HeedfulError, api, nn
 from heedful.config import Runtime, presets
+from heedful.data.tokens import Sentences
 from heedful.ops.kernels.build import library
 from heedful.runs.folder import Run
+from heedful.training.starting_weights import counted_embeddings
 
 FAST = {
     "model.init": "counts-and-copy",
@@ -95,6 +98,14 @@ def test_a_technique_that_would_do_nothing_is_refused_when_asked_for_by_name(toy
     with pytest.raises(HeedfulError, match=f"{key}.*Leave it out"):
         job(toy_corpus, tmp_path / "run", {key: value})
     assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize("pairs", [2, 20, 400])
+def test_counts_are_finite_with_fewer_pairs_or_pieces_than_the_model_is_wide(pairs, threads):
+    torch.set_num_threads(threads)
+    sentences = Sentences.of(np.random.default_rng(0).integers(260, 278, (pairs, 3)))
+    assert counted_embeddings((sentences, sentences), pieces=320, width=32).isfinite().all()
 
 
 def test_counts_do_not_overwrite_the_model_that_a_run_starts_from(train, tmp_path):

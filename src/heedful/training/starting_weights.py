@@ -21,6 +21,7 @@ from heedful.models.transformer import DecoderLayer, MultiHeadAttention
 _MOST_PAIRS = 40_000  # More cost time, and add little.
 _ROUNDS = 3  # Of subspace iteration (Halko et al., 2011).
 _SPARE_DIRECTIONS = 16  # The last few directions that it finds are poor.
+_RIDGE = 1e-4  # It changes no eigenvector. Without it, a tiny corpus has a singular matrix, and factorising gives NaN.
 _COUNTED_SHARE = 0.8  # The rest stays random, so that pieces which always occur together can still be told apart.
 _RANDOM_BESIDE_COPY = 0.3
 _MATCH_HEIGHT = 1.0
@@ -71,7 +72,7 @@ def _occurrences(pairs: Pairs, pieces: int) -> tuple[Tensor, Tensor]:
 
 
 def _gram_product(pair: Tensor, piece: Tensor, pieces: int) -> Callable[[Tensor], Tensor]:
-    """x ↦ AᵀAx, where A is the table with common pieces and long pairs weighted down. A itself is never built."""
+    """x ↦ AᵀAx plus a ridge. A is the table with common pieces and long pairs weighted down, and is never built."""
     pair_sizes = pair.bincount()
     piece_counts = piece.bincount(minlength=pieces)
     values = (piece_counts[piece] * pair_sizes[pair]).rsqrt()
@@ -85,7 +86,7 @@ def _gram_product(pair: Tensor, piece: Tensor, pieces: int) -> Callable[[Tensor]
     def times_gram(x: Tensor) -> Tensor:
         x = x.contiguous()  # QR stores by columns, and then rows are slow to sum.
         of_pairs = sums(piece, x, pair_sizes, values)
-        return sums(pair_by_piece, of_pairs, piece_counts, values_by_piece)
+        return sums(pair_by_piece, of_pairs, piece_counts, values_by_piece) + _RIDGE * x
 
     return times_gram
 
