@@ -34,7 +34,7 @@ def test_a_finished_run_says_so_and_other_settings_are_refused(train, tmp_path, 
     assert snapshot(tmp_path / "run") == before
 
 
-def test_the_same_command_outlives_a_retuned_preset_and_smaller_passes(train, monkeypatch, caplog):
+def test_the_same_command_outlives_a_retuned_preset_and_smaller_micro_batches(train, monkeypatch, caplog):
     train()
     train(settings={"train.micro_batch_tokens": 50})
     monkeypatch.setitem(PRESETS["quick"], "train.learning_rate", 0.5)

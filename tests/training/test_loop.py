@@ -41,15 +41,17 @@ def test_the_seed_decides_the_weights_also_on_two_threads(train):
 
 
 @pytest.mark.parametrize(("settings", "threads"), [({"train.micro_batch_tokens": 40}, 1), ({}, 2)])
-def test_sharing_a_batch_among_passes_or_threads_gives_the_same_loss(train, tmp_path, settings, threads):
-    train("shared", settings | {"model.dropout": 0}, threads=threads)
-    train("whole", {"model.dropout": 0})
+def test_sharing_a_batch_among_micro_batches_or_threads_gives_the_same_loss(train, tmp_path, settings, threads):
+    # Each micro-batch draws its own dropout and sample, and the rounding of the counts follows the threads.
+    exact = {"model.dropout": 0, "train.sampled_pieces": 0, "model.init": "glorot"}
+    train("shared", settings | exact, threads=threads)
+    train("whole", exact)
     shared, whole = (Run(tmp_path / name).metrics()[-1] for name in ("shared", "whole"))
     assert shared["tokens"] == whole["tokens"]
     assert shared["dev_nll"] == pytest.approx(whole["dev_nll"], abs=2e-3)
 
 
-def test_agreement_acts_only_on_what_full_dropout_changes(train, tmp_path):
+def test_r_drop_acts_only_on_what_full_dropout_changes(train, tmp_path):
     def dev_nll(name, settings):
         train(name, settings)
         return Run(tmp_path / name).metrics()[-1]["dev_nll"]
@@ -79,7 +81,7 @@ def test_ctrl_c_then_a_new_process_gives_the_uninterrupted_weights(train, argume
     assert (run.folder / "model.safetensors").read_bytes() == (tmp_path / "whole/model.safetensors").read_bytes()
 
 
-def at_pass(monkeypatch, action):
+def at_micro_batch(monkeypatch, action):
     """Call `action(number, loss)` in each forward pass, and train on what it returns."""
     forward = Translation.forward
     numbers = count(1)
@@ -97,7 +99,7 @@ def test_a_crash_resumes_from_the_checkpoint_and_cuts_the_metrics_back(train, mo
         return loss if number < 35 else sys.exit()
 
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
-        at_pass(patch, crash)
+        at_micro_batch(patch, crash)
         train("crashed", NOISY, steps=40)
     run = Run(tmp_path / "crashed")
     assert (run.checkpoint().progress.step, run.metrics()[-1]["step"] // 10) == (13, 3)
@@ -113,7 +115,7 @@ def test_a_full_disk_leaves_the_last_checkpoint_usable(train, monkeypatch, tmp_p
 
     with monkeypatch.context() as patch, pytest.raises(HeedfulError, match=r"checkpoint.safetensors: No space left"):
         patch.setattr(loop, "SECONDS_BETWEEN_CHECKPOINTS", 0)
-        at_pass(patch, lambda number, loss: patch.setattr("os.fsync", full) or loss if number == 6 else loss)
+        at_micro_batch(patch, lambda number, loss: patch.setattr("os.fsync", full) or loss if number == 6 else loss)
         train("full")
     assert Run(tmp_path / "full").checkpoint().progress.step == 5
     assert not list((tmp_path / "full").glob("*partial"))
@@ -123,7 +125,7 @@ def test_a_full_disk_leaves_the_last_checkpoint_usable(train, monkeypatch, tmp_p
 def test_a_deleted_checkpoint_stops_nothing(train, monkeypatch, tmp_path):
     monkeypatch.setattr(loop, "SECONDS_BETWEEN_CHECKPOINTS", 0)
     checkpoint = tmp_path / "run/checkpoint.safetensors"
-    at_pass(monkeypatch, lambda number, loss: checkpoint.unlink() or loss if number > 1 else loss)
+    at_micro_batch(monkeypatch, lambda number, loss: checkpoint.unlink() or loss if number > 1 else loss)
     train(steps=5)
     assert Run(tmp_path / "run").metrics()[-1]["step"] == 5
 
@@ -134,13 +136,13 @@ def poisoned(loss):
 
 
 def test_a_nan_gradient_leaves_the_weights_alone(train, monkeypatch, caplog):
-    at_pass(monkeypatch, lambda number, loss: poisoned(loss) if number in (3, 4) else loss)
+    at_micro_batch(monkeypatch, lambda number, loss: poisoned(loss) if number in (3, 4) else loss)
     assert all(tensor.isfinite().all() for tensor in train().values())
     assert "was not applied" in caplog.text
 
 
 def test_repeated_nan_gradients_stop_the_run_clearly(train, monkeypatch):
-    at_pass(monkeypatch, lambda number, loss: poisoned(loss) if number > 3 else loss)
+    at_micro_batch(monkeypatch, lambda number, loss: poisoned(loss) if number > 3 else loss)
     with pytest.raises(HeedfulError, match="diverged: after step 3"):
         train()
 
@@ -165,7 +167,7 @@ def test_a_budget_in_minutes_includes_validation_and_skips_what_it_cannot_afford
 
     clock = Clock()
     monkeypatch.setattr(loop, "time", clock)
-    at_pass(monkeypatch, lambda _, loss: clock.passes(1, loss))
+    at_micro_batch(monkeypatch, lambda _, loss: clock.passes(1, loss))
     monkeypatch.setattr(Translation, "validate", lambda *_: clock.passes(5, {"dev_bleu": 0.0}))
     train(settings={"train.validations": 3}, steps=None, minutes=1)
     last = Run(tmp_path / "run").metrics()[-1]

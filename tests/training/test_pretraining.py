@@ -100,7 +100,7 @@ def test_empty_tiny_and_undecodable_text_is_refused(tmp_path, content, message):
     assert not Run(tmp_path / "run").started
 
 
-def test_twenty_one_letter_lines_train_though_most_passes_have_nothing_masked(tmp_path, tiny_settings):
+def test_twenty_one_letter_lines_train_though_most_micro_batches_have_nothing_masked(tmp_path, tiny_settings):
     (tmp_path / "text").write_text("\n".join("abcdefghijklmnopqrst"))
     changes = tiny_settings | {"train.steps": 10, "train.batch_tokens": 8, "train.micro_batch_tokens": 2}
     api.pretrain([tmp_path / "text"], tmp_path / "run", "quick", changes, None, RUNTIME)

@@ -48,6 +48,7 @@ def started_ranks(words, run, step):
 def test_two_ranks_give_one_ranks_result_even_when_one_has_no_rows(train, arguments, tmp_path):
     # Batches this small often hold a single pair.
     settings = {"train.batch_tokens": 9, "model.dropout": 0, "train.adam_epsilon": 1e-3, "train.optimizer": "adam"}
+    settings["train.sampled_pieces"] = 0  # Each micro-batch would draw its own.
     assert torchrun(arguments("two", 21, settings)).count("Training on") == 1
     two = safetensors.torch.load_file(tmp_path / "two/model.safetensors")
     torch.testing.assert_close(two, train("one", settings, steps=21), atol=1e-4, rtol=0)

@@ -66,7 +66,7 @@ def test_muon_in_shares_equals_muon_whole():
 
 
 def test_momentum_without_a_gradient_reaches_zero_and_not_denormal_numbers():
-    optimiser = Optimiser(nn.Linear(4, 4, bias=False), Config.from_settings(preset_settings("quick")), bf16=False)
+    optimiser = Optimiser(nn.Linear(4, 4, bias=False), Config.from_settings({"train.optimizer": "muon"}), bf16=False)
     for step in range(1, 600):
         optimiser.step([torch.full((16,), float(step == 1))], step, factor=1)
         assert step > 300 or optimiser.state["mean"].all()

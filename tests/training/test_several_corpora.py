@@ -54,7 +54,7 @@ def test_each_dev_set_is_reported_by_itself_and_in_the_mean(train, tmp_path, toy
         assert line[key] == pytest.approx(sum(line[f"{key}/{name}"] for name in names) / 2, abs=1e-5)
     assert line[f"dev_nll/{names[0]}"] != line[f"dev_nll/{names[1]}"]
     shown = capsys.readouterr().err
-    assert all(f"{name}: BLEU" in shown for name in names)
+    assert all(f"{name}:  validation NLL {line[f'dev_nll/{name}']:.2f}" in shown for name in names)
 
 
 def test_fine_tuning_mixes_the_old_data_in(train, tmp_path, toy_run, toy_corpus):
