@@ -25,6 +25,8 @@ from contextlib import contextmanager
 from itertools import product
 from pathlib import Path
 
+import regex
+
 import heedful
 from heedful.data.checks.report import health_report
 from heedful.data.reading import read_corpus
@@ -143,6 +145,9 @@ def patterns() -> Iterator[tuple[str, re.Pattern[str], str]]:
         if found.name.endswith("__main__"):
             continue
         module = importlib.import_module(found.name)
+        for name, table in vars(module).items():
+            if isinstance(table, dict):  # Its keys may be patterns, each of which is tried on a whole line.
+                yield from ((f"{found.name}.{name}", key, "fullmatch") for key in table if isinstance(key, re.Pattern))
         for call in ast.walk(ast.parse(Path(str(module.__file__)).read_text("utf-8"))):
             if not (isinstance(call, ast.Call) and isinstance(call.func, ast.Attribute)):
                 continue
@@ -150,7 +155,7 @@ def patterns() -> Iterator[tuple[str, re.Pattern[str], str]]:
             pattern = vars(module).get(owner)
             if owner == "re" and call.args and isinstance(call.args[0], ast.Constant) and call.func.attr != "compile":
                 pattern = re.compile(call.args[0].value)
-            if isinstance(pattern, re.Pattern):
+            if isinstance(pattern, re.Pattern | regex.Pattern):
                 method = call.func.attr if call.func.attr in ("match", "fullmatch") else "findall"
                 yield f"{found.name}:{call.lineno}", pattern, method
 
@@ -163,11 +168,11 @@ def try_patterns() -> int:
         words = re.findall(r"(?<!\\)[a-z]{3,}", pattern.pattern)[:3]
         starts = ["", "a", "#", '{"a":', *(f"# {word} =" for word in words)]
         marks = {*' a1"(', *re.sub(r"[\w\\]", "", pattern.pattern)[:40]}
-        runs = marks | {mark + other for mark in marks for other in " a"}
+        runs = {*marks, " ||| "} | {mark + other for mark in marks for other in " a"}
         for start, run in product(starts, sorted(runs)):
             try:
                 with time_limit(0.25):
-                    getattr(pattern, method)(start + run * (20_000 // len(run)) + "\n\t\x01")
+                    getattr(pattern, method)(start + run * 20_000 + "\n\t\x01")
             except AssertionError:
                 print(f"{place}: slow on {start!r} and many of {run!r}")
                 slow += 1

@@ -30,6 +30,12 @@ def test_short_rows_under_a_wide_header_cost_only_their_own_length(tmp_path):
         assert len(pairs_in(path)) == 50_000
 
 
+def test_a_cell_full_of_bars_costs_only_its_own_length(tmp_path):
+    source = "a" + " ||| a" * 150_000
+    with time_limit(SECONDS_A_CASE):
+        assert pairs_in(save(tmp_path, "a.tsv", f"en\tde\n{source}\tJa\n")) == [(source, "Ja")]
+
+
 def test_too_many_columns_are_refused(tmp_path):
     with pytest.raises(HeedfulError, match=r"line 1: .*16,384 columns"):
         pairs_in(save(tmp_path, "a.csv", "a," * 20_000))

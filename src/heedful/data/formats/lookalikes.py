@@ -11,7 +11,7 @@ from heedful.errors import HeedfulError
 
 # What most lines of such a file look like, and what to tell the user.
 _BY_MOST_LINES = {
-    re.compile(r"[^\t]*? \|\|\| [^\t]*+"): (
+    re.compile(r"(?>[^\t]*? \|\|\| )[^\t]*+"): (
         "these are 'source ||| target' pairs, as fast_align and Moses write them. Replace each ' ||| ' with a tab"
     ),
     re.compile(r'\s*+\{\s*+"[^"]*+"\s*+:[^\t]*\}\s*+|\s*+\["[^\t]*"\]\s*+'): (
