@@ -1,4 +1,4 @@
-"""The live explorer, on the real server in a real browser. An error in a script, or a request elsewhere, fails any test."""
+"""The live explorer on the real server, in a real browser. A script's error or a request elsewhere fails any test."""
 
 from urllib.parse import quote
 
@@ -105,6 +105,17 @@ def test_a_mistake_and_a_warning_are_shown_and_go_away(page):
     expect(page.locator(".warning")).to_contain_text("2 sentences")
     page.fill("#text", "dog")
     expect(page.locator(".messages")).to_be_hidden()
+
+
+def test_the_maps_labels_stay_in_sight_while_the_page_scrolls_to_a_late_word(page, address):
+    page.goto(f"{address}/#text={quote('big dog ' * 30)}&head=encoder:0.0")
+    late = page.locator(".queries .label").nth(45)
+    late.evaluate("word => word.scrollIntoView({block: 'end'})")
+    late.click()
+    cover = page.locator(".translation").bounding_box()
+    assert page.locator(".queries").bounding_box()["y"] < 0
+    assert page.locator(".columns").bounding_box()["y"] >= cover["y"] + cover["height"]
+    expect(page.locator(".rows .active")).to_be_in_viewport()
 
 
 def test_a_link_that_makes_no_sense_still_gives_a_page_that_works(page, address, toy_run):

@@ -17,7 +17,7 @@ function drawHeatMap(scroller, view, { hover, pin }) {
   const corner = element("div", { class: "axis" }, element("span", {}, "key →"), element("span", {}, "query ↓"));
   const cells = element("div", { class: "cells" }, canvas, band);
   // A notebook's frame grows with the page, so there the window's height is no guide.
-  scroller.style.setProperty("--tallest", HAS_ADDRESS ? "max(320px, 100vh - 200px)" : "640px");
+  scroller.style.setProperty("--tallest", HAS_ADDRESS ? "max(260px, 100vh - var(--covered, 0px) - 190px)" : "640px");
   scroller.replaceChildren(element("div", { class: "map", style: `--row: ${cell}px` }, corner, columns, rows, cells));
 
   const indexAt = (offset, count) => Math.max(0, Math.min(Math.floor(offset / cell), count - 1));

@@ -48,6 +48,10 @@ class Panel {
     connectBox(box, `target${this.suffix}`, (text) => (this.state.target = text));
     box.onblur = () => this.state?.target?.trim() === "" && this.change({ target: null });
     connectSnapshots(this);
+    // The translation sticks to the top of the window, so whatever else sticks there has to stay below it.
+    const card = this.find(".translation");
+    const noteHeight = () => this.root.style.setProperty("--covered", `${card.offsetHeight}px`);
+    new ResizeObserver(noteHeight).observe(card);
   }
 
   change(changes, name = null) {
