@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -9,10 +10,13 @@ import langcodes
 import numpy as np
 
 from heedful.attention.inspector import Inspection, Inspector
+from heedful.attention.opening import HUGGING_FACE
 from heedful.config import Runtime
 from heedful.data.languages import language_of
 from heedful.errors import HeedfulError
+from heedful.inference.translator import Translator
 from heedful.runs.folder import Run
+from heedful.runs.loaded import with_parts_of
 from heedful.server.messages import shortened
 
 EXAMPLES = [
@@ -29,12 +33,12 @@ class ServedModel:
 
     def __init__(self, name: str, runtime: Runtime) -> None:
         self.name = name
-        self.inspector = Inspector.open(name, runtime)
+        self.inspector = _inspector(name, runtime)
         # `RUN:best`, `RUN:STEP` and `hf:NAME` each name one set of weights, with no snapshots.
         run = Run.named(name)
         self.snapshots: list[int] = run.snapshots() if run.started and run.kept is None else []
         self._losses = _loss_curve(run.metrics()) if self.snapshots else []
-        self._snapshot = lru_cache(_SNAPSHOTS_KEPT_OPEN)(lambda step: Inspector.open(f"{name}:{step}", runtime))
+        self._snapshot = lru_cache(_SNAPSHOTS_KEPT_OPEN)(lambda step: _inspector(f"{name}:{step}", runtime))
 
     @property
     def language_codes(self) -> tuple[str, str]:
@@ -52,7 +56,7 @@ class ServedModel:
         return self._snapshot(step).inspect(text, target, heads_off, with_roles=False)
 
     def warm_up(self) -> None:
-        """The first inspection measures the heads' roles, which no visitor should have to wait for."""
+        """The first inspection measures the heads' roles and compiles the search. No visitor should wait for that."""
         self.inspector.inspect("A")
 
     def summary(self) -> dict[str, Any]:
@@ -80,7 +84,12 @@ class ServedModel:
 
 
 def open_models(names: Sequence[str], runtime: Runtime) -> list[ServedModel]:
-    models = [ServedModel(name, runtime) for name in dict.fromkeys(names)]
+    """Each run takes only those of the `--part`s that it was trained with, so that it can stand beside a stock one."""
+    runtimes = {name: _with_own_parts(name, runtime) for name in names}
+    used = {place for own in runtimes.values() for place in own.parts or {}}
+    if unused := set(runtime.parts or {}) - used:
+        raise HeedfulError(f"No --model was trained with a part of its own as {min(unused)}. Leave out that --part.")
+    models = [ServedModel(name, own) for name, own in runtimes.items()]
     for model in models:
         model.warm_up()
     return models
@@ -99,6 +108,18 @@ def language_name(code: str) -> str:
     """'German' for 'de'. A label that is no known language, as in --pair src-tgt, stays as it is."""
     is_known = len(code.partition("-")[0]) == 2 and langcodes.tag_is_valid(code)
     return langcodes.Language.get(code).display_name() if is_known else code
+
+
+def _with_own_parts(name: str, runtime: Runtime) -> Runtime:
+    return replace(runtime, parts=None) if name.startswith(HUGGING_FACE) else with_parts_of(name, runtime)
+
+
+def _inspector(name: str, runtime: Runtime) -> Inspector:
+    """A server runs for long enough to repay compiling the fast search, so it uses that even for one sentence."""
+    inspector = Inspector.open(name, runtime)
+    if inspector.loaded is None or not inspector.translates:
+        return inspector
+    return Inspector(replace(Translator.of(inspector.loaded), fewest_compiled=1), name)
 
 
 def _loss_curve(metrics: Sequence[dict[str, float]]) -> list[tuple[int, float]]:

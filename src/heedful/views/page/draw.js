@@ -1,5 +1,7 @@
 // Small tools for elements, canvases and keys. Text only ever enters the page as text nodes.
 
+const knownColors = new Map(); // Asking for a colour makes the browser work out the styles of all that has changed.
+
 function byId(id) {
   return document.getElementById(id);
 }
@@ -91,8 +93,12 @@ function moveByArrows(cells, current, stride = () => 1) {
 
 /** A colour of the style sheet, written there as #rrggbb, as [red, green, blue]. */
 function colorOf(name) {
-  const hex = getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
-  return [1, 3, 5].map((start) => parseInt(hex.slice(start, start + 2), 16));
+  const key = `${document.documentElement.dataset.theme} ${name}`;
+  if (!knownColors.has(key)) {
+    const hex = getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+    knownColors.set(key, [1, 3, 5].map((start) => parseInt(hex.slice(start, start + 2), 16)));
+  }
+  return knownColors.get(key);
 }
 
 /** A canvas with a pixel for each cell. `shade(row, column)` gives its colour and opacity. */

@@ -7,6 +7,10 @@ const EXPLANATIONS = {
 };
 
 function drawOverview(panel) {
+  // While the server works on a new sentence, drawing the old one again would only take a core from it.
+  const shown = [panel.result.reading, String(panel.headsOff), state.unit, state.rows, document.documentElement.dataset.theme];
+  if (shown.every((part, index) => part === panel.overviewShown[index])) return;
+  panel.overviewShown = shown;
   const { kinds, rolesNote } = panel.result.reading;
   panel.find(".roles-note").textContent = rolesNote && `Under each is its role. ${rolesNote}`;
   const mostHeads = Math.max(...Object.values(kinds).map(({ roles }) => roles[0].length));

@@ -6,6 +6,7 @@ class Panel {
   result = {}; // A reading, or else an error or a hint.
   requested = null; // The text of the request that `result` answers.
   loading = null; // A promise, while the server is being asked.
+  overviewShown = []; // All that the overview depended on when it was last drawn.
   playing = null;
   onScroll = null;
 
