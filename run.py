@@ -20,10 +20,12 @@ TORCH = "torch==2.13.0"
 
 
 def succeeds(*arguments: str, quiet: bool = False) -> bool:
+    """Whether the environment's Python exits with 0 on these arguments."""
     return subprocess.run([PYTHON, *arguments], cwd=ROOT, capture_output=quiet).returncode == 0
 
 
 def run(*arguments: str) -> None:
+    """Run the environment's Python, and exit with its status if it fails."""
     with subprocess.Popen([PYTHON, *arguments], cwd=ROOT) as child:
         try:
             child.wait()
@@ -34,7 +36,9 @@ def run(*arguments: str) -> None:
 
 
 def set_up() -> None:
-    stamp, wanted = ENVIRONMENT / "installed", hashlib.sha256((ROOT / "pyproject.toml").read_bytes()).hexdigest()
+    """Make the environment, unless it was made from this very pyproject.toml."""
+    stamp = ENVIRONMENT / "installed"
+    wanted = hashlib.sha256((ROOT / "pyproject.toml").read_bytes()).hexdigest()
     if stamp.exists() and stamp.read_text() == wanted:
         return
     print("Installing into .venv. This takes a minute or two, once.", file=sys.stderr)

@@ -80,6 +80,13 @@ def test_a_table_of_speeds_gives_the_ratios_of_its_checks(redrawn):
     assert "holds from 64 pieces on" in by_name(redrawn)["speed"]["finding"]
 
 
+def test_the_finding_on_the_architectures_names_the_rivals_under_their_own_verdicts(redrawn):
+    extremes, met, undecided = by_name(redrawn)["architectures"]["finding"].split("; ")
+    assert "from −1.9 to +1.0" in extremes
+    assert met.endswith("beats, LSTM with input feeding at equal time")
+    assert undecided.endswith("tell for fused LSTM and ConvS2S at equal time, and every rival at equal tokens.")
+
+
 def test_resuming_it_trains_nothing_and_another_bundled_model_is_measured_anew(redrawn, tmp_path, monkeypatch):
     def attention_examples(workspace, run, weights):
         return {"translations": [["New.", "Neu."]], "pictures": [], "trained_on": "tatoeba:train"}

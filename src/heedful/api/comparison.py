@@ -154,6 +154,7 @@ def _made(folder: str | Path) -> Path:
 
 
 def _summary(scored: ScoredRuns) -> dict[str, Any]:
+    """The dictionary that `--json` prints."""
     singles = [Variant([run]) for run in scored.runs]
     runs = []
     for run, single in zip(scored.runs, singles, strict=True):
@@ -173,6 +174,7 @@ def _summary(scored: ScoredRuns) -> dict[str, Any]:
 
 
 def _entry(variant: Variant, baseline: Variant) -> dict[str, Any]:
+    """A variant's figures, and unless it is the baseline, its test against the baseline."""
     entry = {
         "name": variant.name,
         "bleu": variant.bleu.value,

@@ -16,7 +16,9 @@ from heedful.config import Runtime
 def reproduce(
     runtime: Runtime,
     out: Annotated[Path, Option(metavar="DIR", help="For the report. The same command resumes.")] = Path("runs/report"),
-    budget: Annotated[str, Option(help="quick, under ten minutes on two cores, or full, many hours.")] = "quick",
+    budget: Annotated[
+        str, Option(metavar="NAME", help="quick, under ten minutes on two cores, or full, many hours.")
+    ] = "quick",
     only: Annotated[
         list[str] | None, Option(metavar="NAME", help="Run only this claim's experiments. Repeatable.")
     ] = None,

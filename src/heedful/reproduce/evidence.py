@@ -52,6 +52,7 @@ class Runs:
 
     @property
     def bleu(self) -> Bootstrap:
+        """The mean over the seeds, with the luck of both the seeds and the test sentences."""
         each = [Bootstrap(seed["bleu"], np.broadcast_to(seed["resampled"], RESAMPLES)) for seed in self.seeds]
         return Bootstrap.pooled(each)
 
@@ -125,18 +126,21 @@ class Evidence:
 
     @property
     def verdict(self) -> str:
+        """Met if every check that counts is met, and not met if any is not."""
         verdicts = {check.verdict for check in self.checks if check.counts}
         if NOT_MET in verdicts:
             return NOT_MET
         return MET if verdicts == {MET} else INCONCLUSIVE
 
     def check(self, what: str, measured: Estimate | float, relation: str, bound: float, style: str = ".1f") -> Check:
+        """Add a check. A plain number is taken as exact, so it is never inconclusive."""
         if not isinstance(measured, Estimate):
             measured = Estimate(measured, measured, measured)
         self.checks.append(Check(what, measured, relation, bound, style))
         return self.checks[-1]
 
     def check_beats(self, runs: Mapping[str, Runs], better: str, worse: str) -> Check:
+        """Add a check that one of `runs` has a higher BLEU than another."""
         return self.check(f"BLEU of {better} over {worse}", runs[better].lead_over(runs[worse]), ">", 0, "+.1f")
 
     def supersede(self, checks: Iterable[Check]) -> None:

@@ -36,10 +36,12 @@ def figures(check: Check) -> str:
 
 
 def listed(items: Iterable[str]) -> str:
+    """As in "a, b and c"."""
     *others, last = items
     return f"{', '.join(others)} and {last}" if others else last
 
 
 def sentence(clauses: Iterable[str]) -> str:
+    """The clauses, with semicolons between them."""
     text = "; ".join(clauses)
     return f"{text[:1].upper()}{text[1:]}."

@@ -8,6 +8,7 @@ from heedful.views.reports import embedded_png, render
 
 
 def write_reports(folder: Path, results: Results) -> None:
+    """Write report.html and report.md, from results whose claims have been judged."""
     # Only a name's last part is used, so an edited results.json cannot pull another folder's file into the page.
     names = [name for entry in (*results["claims"], results["bundled"]) for name in entry["pictures"]]
     paths = {name: folder / "figures" / Path(name).name for name in names}

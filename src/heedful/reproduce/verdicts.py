@@ -81,6 +81,7 @@ def judge(claim: Claim, store: ExperimentStore) -> tuple[dict[str, Any], set[str
 
 
 def _notes_on_runs(claim: Claim, view: ExperimentStore) -> list[str]:
+    """What a reader should know of the experiments: several machines, failures, and what has not run."""
     tried = view.asked & view.entries.keys()
     notes = []
     if len({view.entries[key]["machine"] for key in tried}) > 1:

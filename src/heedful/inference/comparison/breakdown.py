@@ -17,6 +17,8 @@ _EXAMPLES = 5
 
 
 class LengthRange(NamedTuple):
+    """The rows of a test set whose sources are from `shortest` to `longest` long."""
+
     shortest: int
     longest: int
     rows: NDArray[np.intp]

@@ -46,6 +46,7 @@ class Entrant:
 
 
 def check_same_languages(entrants: Sequence[Entrant]) -> None:
+    """Refuse runs that translate in different directions."""
     first, *others = entrants
     pair = first.translator.description.pair
     for other in others:
@@ -84,6 +85,7 @@ def _kept_weights(run: Run) -> tuple[str, int | None]:
 
 
 def _settings(entrant: Entrant, beam: int | None) -> Settings:
+    """All that could make this run score differently from another, as text."""
     description = entrant.translator.description
     settings = settings_in_effect(description.config)
     del settings["train.snapshots"]  # It changes what is kept, and not what is learned.

@@ -17,6 +17,8 @@ SIGNIFICANT = 0.05  # A gap with a lower p-value is called real.
 
 @dataclass(frozen=True, eq=False)
 class ScoredRun:
+    """One run's translations of the test set, with the counts from which its scores follow."""
+
     entrant: Entrant
     settings: Settings  # Those that not all the runs share.
     translations: list[str]
@@ -98,6 +100,7 @@ class ScoredRuns:
 
 
 def score_runs(entrants: Sequence[Entrant], corpus: Corpus, scorer: Scorer, beam: int | None) -> ScoredRuns:
+    """Translate the corpus with each run in turn."""
     runs = []
     for number, (entrant, settings) in enumerate(zip(entrants, differing_settings(entrants, beam), strict=True), 1):
         log.info("Translating %s pairs with %s (%d of %d).", f"{len(corpus):,}", entrant.name, number, len(entrants))

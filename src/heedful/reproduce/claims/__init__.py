@@ -22,6 +22,8 @@ class InQuickStudy(Enum):
 
 @dataclass(frozen=True)
 class Claim:
+    """One statement that the study tests. Its name is what `--only` takes."""
+
     name: str
     gather: Callable[[ExperimentStore, Evidence], None]  # Asks for experiments, and fills in the evidence.
     quick: InQuickStudy = InQuickStudy.LEFT_OUT

@@ -19,6 +19,7 @@ SHORT_RECIPE: Options = {
 
 
 def head_count(store: ExperimentStore, evidence: Evidence) -> None:
+    """One head against several, at the same width."""
     counts = {"1 head": 1, "2 heads": 2, "4 heads": 4, "8 heads": 8}
     changes = {name: store.recipe.departures({"model.heads": count}) for name, count in counts.items()}
     start = store.recipe.plain_start()
@@ -43,6 +44,7 @@ def head_count(store: ExperimentStore, evidence: Evidence) -> None:
 
 
 def positions(store: ExperimentStore, evidence: Evidence) -> None:
+    """No positions against sinusoids, and in a full study against learned ones too."""
     changes: dict[str, Options] = {"none": {"model.positions": "none"}, "sinusoidal": {}}
     if store.budget.full:
         changes["learned"] = {"model.positions": "learned"}
@@ -65,6 +67,7 @@ def positions(store: ExperimentStore, evidence: Evidence) -> None:
 
 
 def recipe(store: ExperimentStore, evidence: Evidence) -> None:
+    """The paper's recipe against itself without warm-up, label smoothing or the √d scale."""
     changes: dict[str, Options] = {
         "the recipe": {},
         "no warm-up": {"train.warmup_share": 0},

@@ -20,6 +20,7 @@ _FEW_PAIRS = ("1,000 pairs", "5,000 pairs")
 
 
 def transformer_xl(store: ExperimentStore, evidence: Evidence) -> None:
+    """A language model with memory against one without, in loss and in the speed of evaluation."""
     with_memory = store.measure(experiments.language_model, **{"train.minutes": store.minutes(10)})
     without = store.measure(experiments.language_model, **{"train.steps": with_memory["steps"], "model.memory": 0})
     # The text is one sequence, so the bootstrap draws long parts of it instead of sentences.
@@ -51,6 +52,7 @@ def transformer_xl(store: ExperimentStore, evidence: Evidence) -> None:
 
 
 def pretraining(store: ExperimentStore, evidence: Evidence) -> None:
+    """A pretrained start against a random one, on several amounts of data."""
     encoder = store.measure(experiments.encoder, corpus=store.corpus, minutes=store.minutes(5))
     encoder_folder = encoder.get("run", "")
     plain = store.recipe.plain_start()

@@ -19,6 +19,7 @@ _TATOEBA_SUBSETS = {  # The number of pairs, or 0 for all, and the number of upd
 
 
 def gap(store: ExperimentStore, evidence: Evidence) -> None:
+    """Vary the data, the time and the starting weights, one at a time."""
     by_size = by_amount_of_data(store, store.recipe.plain_start())
     by_time = {f"{60 * minutes:g} s": store.translator(minutes=minutes) for minutes in map(store.minutes, (0.25, 0.75))}
     shorter = list(by_time)[-1]
@@ -51,6 +52,7 @@ def gap(store: ExperimentStore, evidence: Evidence) -> None:
 
 
 def _add_difficulty(store: ExperimentStore, evidence: Evidence) -> None:
+    """Add a table of how varied each corpus is, which is why their scores do not compare."""
     corpora = [store.corpus, experiments.TALKS] if store.has_talks else [store.corpus]
     results = {corpus: store.measure(experiments.difficulty, corpus=corpus) for corpus in corpora}
     results = {corpus: result for corpus, result in results.items() if result}

@@ -22,6 +22,7 @@ _CAPTIONS = {
 
 
 def roles(store: ExperimentStore, evidence: Evidence) -> None:
+    """Whether encoder heads differ in the offset that they follow, and a cross-attention head follows the diagonal."""
     run = plain_run(store).folder
     profiles = store.measure(experiments.roles, corpus=store.corpus, run=run)
     encoder = {head_name(head["head"]): head for head in profiles.get("encoder", [])}
@@ -45,6 +46,7 @@ def roles(store: ExperimentStore, evidence: Evidence) -> None:
 
 
 def syntax(store: ExperimentStore, evidence: Evidence) -> None:
+    """Whether the best head for each relation beats counting words. In a follow-up only the long run's heads count."""
     result = store.measure(experiments.syntax, corpus=store.corpus, run=plain_run(store).folder)
     scores = _by_relation(result)
     for label in ("subject–verb", "object–verb"):

@@ -42,11 +42,13 @@ def rivals(store: ExperimentStore, names: Iterable[str] = ARCHITECTURES) -> dict
 
 
 def at_equal_time(store: ExperimentStore, names: Iterable[str] = ARCHITECTURES, minutes: float = 0) -> dict[str, Runs]:
+    """A run of each architecture for these minutes, or for the budget's."""
     minutes = minutes or store.budget.minutes
     return {name: store.translator(minutes=minutes, **options) for name, options in rivals(store, names).items()}
 
 
 def at_equal_tokens(store: ExperimentStore, names: Iterable[str] = ARCHITECTURES) -> dict[str, Runs]:
+    """Runs of each architecture for the same number of updates."""
     # A quick study must fit its time on any machine, so it takes a share of the updates that this one managed.
     steps = store.budget.steps or 0.45 * at_equal_time(store, [TRANSFORMER])[TRANSFORMER].mean("steps")
     if not math.isnan(steps):
@@ -55,6 +57,7 @@ def at_equal_tokens(store: ExperimentStore, names: Iterable[str] = ARCHITECTURES
 
 
 def by_amount_of_data(store: ExperimentStore, start: Options) -> dict[str, Runs]:
+    """Three seeds on each of `SUBSETS`. `start` holds the options that choose the starting weights."""
     return {
         name: store.with_seeds(steps=store.steps(steps), **options, **start)
         for name, (options, steps) in SUBSETS.items()

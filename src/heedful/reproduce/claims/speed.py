@@ -56,6 +56,7 @@ def _scores_by_time(runs: Sequence[Runs]) -> tuple[list[float], np.typing.NDArra
 
 
 def _against(store: ExperimentStore, evidence: Evidence, rival: str, also_shown: Sequence[str] = ()) -> None:
+    """Tokens a second on each device, and the time to a BLEU if the study has the runs for it."""
     names = [TRANSFORMER, rival, *also_shown]
     time_clauses = []
     if store.budget.full or _has_runs_of(store, names):
@@ -149,6 +150,7 @@ def _add_tokens_a_second(store: ExperimentStore, evidence: Evidence, names: Sequ
 
 
 def _where_it_holds(by_length: Mapping[int, Check]) -> str:
+    """A clause on the shortest length from which every longer one meets the target."""
     ratios = {length: check.row()["measured"] for length, check in by_length.items()}
     shortest = min(by_length)
     longest = max(by_length)
@@ -200,6 +202,6 @@ def _add_operation_counts(store: ExperimentStore, evidence: Evidence) -> None:
     }
     evidence.table(f"One layer by Table 1, d = {width}", [f"n = {length}" for length in lengths], columns)
     evidence.notes.append(
-        "The table of one layer holds the paper's formulas, not a measurement. Self-attention needs more operations than a "
-        "recurrence once sentences are longer than the model is wide, but it can do them all at once."
+        "The table of one layer holds the paper's formulas, not a measurement. Self-attention needs more operations "
+        "than a recurrence once sentences are longer than the model is wide, but it can do them all at once."
     )

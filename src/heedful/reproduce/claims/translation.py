@@ -1,6 +1,6 @@
 """How well a Transformer translates: its BLEU and its loss, against other architectures, and at the paper's size."""
 
-from collections import Counter
+from collections.abc import Mapping
 from typing import Any
 
 from heedful.config import Config
@@ -16,7 +16,7 @@ from heedful.reproduce.claims.shared_runs import (
 )
 from heedful.reproduce.evidence import INCONCLUSIVE, MET, NOT_MET, Check, Evidence, Runs
 from heedful.reproduce.experiments import TALKS
-from heedful.reproduce.findings import by_verdict, figures, sentence
+from heedful.reproduce.findings import by_verdict, figures, listed, sentence
 from heedful.reproduce.recipes import RELEASE_1
 from heedful.reproduce.store import ExperimentStore
 from heedful.views.charts import Chart, Target
@@ -33,6 +33,7 @@ _SHAPE = ("model.d_model", "model.d_ff", "model.heads", "model.encoder_layers", 
 
 
 def bleu(store: ExperimentStore, evidence: Evidence) -> None:
+    """Each preset's score on the test set."""
     runs = _presets(store)
     if not store.has_real_text:
         score = main_run(store).bleu_text()
@@ -59,6 +60,7 @@ def bleu(store: ExperimentStore, evidence: Evidence) -> None:
 
 
 def loss(store: ExperimentStore, evidence: Evidence) -> None:
+    """The NLL of the training set at the end of each run. In a follow-up only the long run's counts."""
     runs = _presets(store)
     copier = _copy_run(store)
     short_runs = list(runs)
@@ -89,6 +91,7 @@ def loss(store: ExperimentStore, evidence: Evidence) -> None:
 
 
 def copy(store: ExperimentStore, evidence: Evidence) -> None:
+    """The loss on the copy task."""
     copier = _copy_run(store)
     check = _check_copying(evidence, copier)
     evidence.finding = (
@@ -99,29 +102,25 @@ def copy(store: ExperimentStore, evidence: Evidence) -> None:
 
 
 def architectures(store: ExperimentStore, evidence: Evidence) -> None:
-    checks = {}
+    """The Transformer's lead in BLEU over each rival, on each of several terms."""
+    checks: dict[str, dict[str, Check]] = {}
     for terms, runs in _contests(store).items():
         (_, transformer), *others = runs.items()
+        checks[terms] = {}
         p_values = [""]
         for name, rival in others:
             lead = transformer.lead_over(rival)
-            checks[f"{name} at {terms}"] = evidence.check(f"BLEU over {name} at {terms}", lead, "≥", AS_GOOD, "+.1f")
+            checks[terms][name] = evidence.check(f"BLEU over {name} at {terms}", lead, "≥", AS_GOOD, "+.1f")
             p_values.append(shown(transformer.bleu.p_value(rival.bleu), ".3f"))
         columns = ("Validation NLL", "Parameters", "Updates")
         evidence.table_of_runs(f"At {terms}", runs, *columns, extra={"p": p_values})
-    worst, *_, best = sorted(checks, key=lambda label: checks[label].measured.value)
-    leads = {label: check.row()["measured"] for label, check in checks.items()}
-    verdicts = Counter(check.verdict for check in checks.values())
-    evidence.finding = (
-        f"The Transformer's lead runs from {leads[worst]} BLEU ({worst}) to {leads[best]} ({best}); it is no more than "
-        f"1 BLEU behind in {verdicts[MET]} of {len(checks)} comparisons, further behind in {verdicts[NOT_MET]}, and "
-        f"too near that line to tell in {verdicts[INCONCLUSIVE]}."
-    )
+    evidence.finding = _where_it_keeps_up(checks)
     caption = "The NLL of the training batches in the runs at equal time. Lower is better."
     evidence.learning_curves(at_equal_time(store), caption, by_time=True)
 
 
 def base_model(store: ExperimentStore, evidence: Evidence) -> None:
+    """Whether a model of the paper's size learns, and translates."""
     how, run = _base_model_run(store)
     learns = evidence.check(
         "Validation NLL, against piece frequencies", run.mean("dev_nll"), "<", run.mean("frequency_nll"), ".2f"
@@ -167,6 +166,28 @@ def _contests(store: ExperimentStore) -> dict[str, dict[str, Runs]]:
     return contests
 
 
+def _where_it_keeps_up(checks: Mapping[str, Mapping[str, Check]]) -> str:
+    """The finding on the architectures, from a check for each of the terms and each rival."""
+    every_check = [check for by_rival in checks.values() for check in by_rival.values()]
+    ordered = sorted(every_check, key=lambda check: check.measured.value)
+    worst, *_, best = (check.row()["measured"] for check in ordered)
+    clauses = [f"the Transformer's lead runs from {worst} to {best} BLEU"]
+    wordings = {
+        MET: "it keeps within 1 BLEU of, or beats, {}",
+        NOT_MET: "it is more than 1 BLEU behind {}",
+        INCONCLUSIVE: "the gap is too near 1 BLEU to tell for {}",
+    }
+    for verdict, wording in wordings.items():
+        places = []
+        for terms, by_rival in checks.items():
+            names = [name for name, check in by_rival.items() if check.verdict == verdict]
+            if names:
+                places.append(f"{'every rival' if len(names) == len(by_rival) else listed(names)} at {terms}")
+        if places:
+            clauses.append(wording.format(", and ".join(places)))
+    return sentence(clauses)
+
+
 def _base_model_run(store: ExperimentStore) -> tuple[str, Runs]:
     """The best that this study's machines can do for the paper's base model, and a few words on how it was trained."""
     paper: dict[str, Any] = {"preset": "paper", "train.validations": 10}
@@ -185,6 +206,7 @@ def _base_model_run(store: ExperimentStore) -> tuple[str, Runs]:
 
 
 def _presets(store: ExperimentStore) -> dict[str, Runs]:
+    """The presets that this budget can afford to train as they come, by their labels in the report."""
     runs = {f"`quick` for {60 * store.budget.minutes:g} s": main_run(store)}
     if store.budget.full:
         runs["`paper-small`"] = store.translator(preset="paper-small", steps=store.steps(8_000))

@@ -66,6 +66,7 @@ def _by_label(variants: Sequence[Variant]) -> dict[str, Variant]:
 
 
 def _learning_curves(variants: Mapping[str, Variant]) -> list[dict[str, str]]:
+    """An image and a caption for each kind of curve that some run has logged."""
     figures = []
     for curve in _CURVES:
         by_seed = {label: [_points(run, curve) for run in variant.runs] for label, variant in variants.items()}
@@ -79,6 +80,7 @@ def _learning_curves(variants: Mapping[str, Variant]) -> list[dict[str, str]]:
 
 
 def _points(run: ScoredRun, curve: _Curve) -> Points:
+    """One run's curve, averaged down to at most `_MOST_POINTS`."""
     lines = [line for line in run.entrant.log if curve.key in line]
     points = [(line["seconds"] / 60 if curve.by_time else line["step"], line[curve.key]) for line in lines]
     stride = math.ceil(len(points) / _MOST_POINTS) or 1
@@ -86,6 +88,7 @@ def _points(run: ScoredRun, curve: _Curve) -> Points:
 
 
 def _by_length(scored: ScoredRuns, variants: Mapping[str, Variant]) -> dict[str, Any]:
+    """The chart and the table of BLEU by the length of the source."""
     unit, ranges = length_ranges(scored.corpus.sources)
     names = [
         f"{each.shortest}" if each.shortest == each.longest else f"{each.shortest}–{each.longest}" for each in ranges
@@ -110,6 +113,7 @@ def _by_length(scored: ScoredRuns, variants: Mapping[str, Variant]) -> dict[str,
 
 
 def _disagreement(scored: ScoredRuns, baseline: ScoredRun, rival: ScoredRun) -> dict[str, Any]:
+    """How often each of two runs has the better translation, with the clearest examples."""
     corpus = scored.corpus
     found = Disagreement.of(baseline, rival, corpus.sources)
 

@@ -36,6 +36,7 @@ class Row:
 
 
 def rows(scored: ScoredRuns) -> Iterator[Row]:
+    """A row for each variant, and beneath a pooled one a row for each of its seeds."""
     baseline = scored.variants[0]
     first_run = Variant(scored.runs[:1])
     for variant in scored.variants:
