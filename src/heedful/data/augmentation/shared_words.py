@@ -51,7 +51,7 @@ class SharedWords:
             return []
         in_source = _places(source)
         in_target = _places(target)
-        slots = []
+        slots: list[Slot] = []
         for word in candidates:
             places = [start for form in self._forms(word) for start in in_target.get(form, [])]
             taken = [slot.starts[1] for slot in slots]  # 'hotel' and 'Hotel' could both claim one 'Hotel'.

@@ -42,7 +42,7 @@ def read_two_files(name: str, pair: Pair, source: Path, target: Path, encoding: 
 def read_side(stream: BinaryIO, path: Path, encoding: str | None) -> Side:
     """Plain lines, or by the file's name one of IWSLT's two forms, whose notes about each talk are dropped."""
     name = str(path)
-    texts = []
+    texts: list[str] = []
     line_numbers = array("q")
     for line_number, text in _numbered_texts(stream, path, encoding):
         check_count(len(texts) + 1, name)
