@@ -15,7 +15,8 @@ def diagonal_links(source_words: int, target_words: int) -> Links:
 def error_rate(found: Iterable[Links], gold: Iterable[Links]) -> float:
     """Alignment error rate (Och and Ney, 2003), with every gold link taken as sure."""
     pairs = list(zip(found, gold, strict=True))
-    right, total = sum(len(ours & theirs) for ours, theirs in pairs), sum(len(a) + len(b) for a, b in pairs)
+    right = sum(len(ours & theirs) for ours, theirs in pairs)
+    total = sum(len(ours) + len(theirs) for ours, theirs in pairs)
     return 1 - 2 * right / total
 
 

@@ -98,6 +98,7 @@ def gate(model: nn.Module, scales: Mapping[Kind, Tensor]) -> Iterator[None]:
 
 @contextmanager
 def _hook(layer: nn.Module, action: Callable[[nn.Module, Any, Tensor], Tensor | None]) -> Iterator[None]:
+    """A forward hook that lasts for the block, and ignores the calls of other threads."""
     owner = threading.get_ident()
 
     def in_own_thread(layer: nn.Module, inputs: Any, output: Tensor) -> Tensor | None:

@@ -26,6 +26,7 @@ class Translated(NamedTuple):
 
 
 def tree_text(model: ObservedModel, tree: Tree, side: Side = "source") -> Text:
+    """A tree's sentence in the model's pieces, with the tree's words."""
     shown = _tokenised(tree) if model.tokenised else tree
     return model.split(shown.text, side, shown.words)
 
@@ -80,6 +81,7 @@ class _Clause(NamedTuple):
 
 
 def _main_clause(tree: Tree) -> _Clause | None:
+    """The root verb and its subject, if it has one."""
     for word, (governor, relation) in enumerate(zip(tree.governors, tree.relations, strict=True)):
         if relation in SUBJECTS and governor is not None and tree.relations[governor] == "root":
             return _Clause(word, governor)

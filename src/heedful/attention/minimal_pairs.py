@@ -218,10 +218,12 @@ def most_needed(losses: dict[Head, Scores]) -> dict[str, Any]:
 
 
 def _interval(values: Scores) -> tuple[float, float]:
+    """The 95% interval of the mean."""
     mean = float(values.mean())
     spread = 1.96 * float(values.std(ddof=1)) / math.sqrt(len(values))
     return mean - spread, mean + spread
 
 
 def _accuracy(margins: Scores) -> float:
+    """The share of pairs in which the right verb is the likelier."""
     return float(np.mean(margins > 0))

@@ -25,6 +25,8 @@ from heedful.runs.loaded import LoadedModel
 
 
 class OwnModel(ObservedModel):
+    """Observes a loaded run through hooks on its attention layers."""
+
     def __init__(self, loaded: LoadedModel) -> None:
         description = loaded.description
         layers = {kind: len(attention_layers(loaded.model, kind)) for kind in KINDS}

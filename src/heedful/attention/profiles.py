@@ -52,6 +52,7 @@ def profile_heads(model: ObservedModel, sources: Sequence[Text], targets: Sequen
 
 
 def _map(kind: Kind, weights: Floats, source: Flags, target: Flags) -> Map:
+    """One kind of weights without the row of the mark, and with its column last."""
     if kind == "decoder":
         return Map(np.roll(weights[:, :, 1:], -1, axis=-1), target, target)
     # A row of cross-attention stands for the piece that its step writes, so there too the mark's row is the last.

@@ -18,6 +18,7 @@ SHOWN_CUT = f"The translation goes on, but only its first {MAX_SHOWN - 1} pieces
 
 
 def check_text(text: str, side: str) -> None:
+    """Refuse a text that is empty or is not valid Unicode. `side` names it in the message."""
     if is_blank(text):
         raise HeedfulError(f"The {side} is empty. Give a sentence.")
     try:

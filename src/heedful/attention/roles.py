@@ -68,6 +68,7 @@ def sentence_roles(model: ObservedModel, maps: AttentionMaps) -> Roles:
 
 
 def _example_arcs(model: ObservedModel) -> Iterator[tuple[Kind, dict[str, Arcs]]]:
+    """For each kind of attention that can be scored, which heads find the links of the built-in sentences."""
     if "encoder" in model.shape:
         yield "encoder", own_language_arcs(model, EXAMPLES, "encoder")
     if "decoder" in model.shape and not model.translates:

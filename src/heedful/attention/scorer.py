@@ -105,6 +105,7 @@ class Arcs:
 
     @property
     def offsets(self) -> Integers:
+        """The steps from each dependent to its governor, in words."""
         return self.governors - self.dependents
 
     def looked_for(self, direction: int) -> Integers:
@@ -213,6 +214,7 @@ def score_relation(
 
 
 def _best_head(chosen: Arcs, held_out: Arcs, directions: Sequence[int]) -> HeadScore:
+    """The head and direction that find most links in `chosen`, scored on `held_out`."""
     totals = chosen.hits[:, list(directions)].sum(0)
     index, layer, head = map(int, np.unravel_index(totals.argmax(), totals.shape))
     score = _score(chosen, held_out, directions[index], (layer, head))
@@ -220,6 +222,7 @@ def _best_head(chosen: Arcs, held_out: Arcs, directions: Sequence[int]) -> HeadS
 
 
 def _score(chosen: Arcs, held_out: Arcs, direction: int, head: tuple[int, int]) -> Score:
+    """One head on `held_out`. The baselines' offset and position come from `chosen`."""
     accuracy = float(held_out.hits[:, direction, head[0], head[1]].mean())
     offset = chosen.usual_offset()
     position = commonest(chosen.looked_for(direction))

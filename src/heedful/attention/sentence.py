@@ -149,6 +149,7 @@ def _vectors(calls: Sequence[Call]) -> Vectors:
 
 
 def _position_base(loaded: LoadedModel) -> float | None:
+    """The base of the model's sinusoids, or None if it has other positions."""
     settings = loaded.config.model
     replaced = "positions" in getattr(loaded.model, "parts", {})
     return settings.position_base if settings.positions == "sinusoidal" and not replaced else None
@@ -174,6 +175,7 @@ def piece_log_probabilities(
 
 
 def _alternatives(translator: Translator, source: list[int], hypotheses: list[list[int]]) -> list[Alternative]:
+    """The hypotheses as texts, with their scores."""
     alpha = translator.config.search.length_penalty
     by_piece = piece_log_probabilities(translator, [source] * len(hypotheses), hypotheses)
     by_text: dict[str, Alternative] = {}  # Different pieces can spell the same text.
@@ -185,6 +187,7 @@ def _alternatives(translator: Translator, source: list[int], hypotheses: list[li
 
 
 def _pieces(vocabulary: Vocabulary, text: str, side: str) -> list[int]:
+    """The ids of a text that is neither empty nor too long to show."""
     check_text(text, side)
     pieces = vocabulary.encode(normalise(text))
     check_size(len(pieces) + 1, side)

@@ -99,6 +99,7 @@ def findable(kind: Kind, arcs: Arcs, like: Arcs) -> tuple[Arcs, Sequence[int]]:
 
 
 def _scores(kind: Kind, chosen: Mapping[str, Arcs], held_out: Mapping[str, Arcs]) -> Report:
+    """Each relation's best head, as JSON."""
     scores = {}
     for name in shared_relations(chosen, held_out):
         to_choose, directions = findable(kind, chosen[name], chosen[name])
@@ -139,6 +140,7 @@ def _with_sources(model: ObservedModel, bank: Treebank, source_trees: Sequence[T
 
 
 def _describe(model: ObservedModel, bank: Treebank, trees: Sequence[Tree], side: Side) -> Report:
+    """A treebank's entry in the report. It warns of the sentences that are too long."""
     usable = sum(tree_text(model, tree, side).usable for tree in trees)
     if usable < len(trees):
         log.warning("%s: left out %d sentence(s) of over %d pieces.", bank.name, len(trees) - usable, model.most_pieces)

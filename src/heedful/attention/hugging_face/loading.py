@@ -37,6 +37,7 @@ def load(name: str) -> tuple[Any, Any]:
 
 
 def _folder(name: str) -> Path:
+    """The folder of that name, or else the one that the hub model is downloaded to."""
     path = Path(name).expanduser()
     if name and path.is_dir():
         return path
@@ -81,6 +82,7 @@ def _network(folder: Path, name: str) -> Any:
 
 
 def _config(folder: Path, name: str) -> Any:
+    """The model's settings, less those that could name code to run."""
     if not (folder / "config.json").is_file():
         raise HeedfulError(f"hf:{name} has no config.json. Name a folder that save_pretrained wrote.")
     settings = _read_json(folder / "config.json")
@@ -97,6 +99,7 @@ def _config(folder: Path, name: str) -> Any:
 
 
 def _network_class(config: Any, name: str) -> Any:
+    """The library's own class for this encoder, decoder or translator."""
     config_class = type(config)
     is_encoder = config_class in transformers.MODEL_FOR_MASKED_LM_MAPPING and not getattr(config, "is_decoder", False)
     if config.is_encoder_decoder:

@@ -240,6 +240,7 @@ class HuggingFaceModel(ObservedModel):
         return [row[: row.index(end)] if end in row else row for row in rows]
 
     def _longest_translation(self, source: list[int]) -> int:
+        """The pieces after which search gives up."""
         shown = MAX_SHOWN - len(self._target_frame.before)
         return min(_LENGTH_RATIO * len(source) + SPARE_PIECES, self.most_pieces, max(shown, len(source) * 3 // 2))
 
@@ -252,6 +253,7 @@ class HuggingFaceModel(ObservedModel):
         return list(by_text.values())
 
     def _readable(self, text: str, name: str, side: Side) -> list[int]:
+        """The ids of a text that the model has positions for. `name` names it in a refusal."""
         check_text(text, name)
         ids = self._pieces.encode(normalise(text), side)[0]
         if len(ids) > self.most_pieces:
@@ -261,6 +263,7 @@ class HuggingFaceModel(ObservedModel):
         return ids
 
     def _shown(self, text: str, name: str, side: Side) -> list[int]:
+        """As `_readable`, for a text that must also fit the explorer."""
         ids = self._readable(text, name, side)
         if not ids:
             raise HeedfulError(f"This model's tokenizer drops all of the {name}. Give a sentence.")

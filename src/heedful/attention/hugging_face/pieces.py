@@ -50,6 +50,7 @@ class Pieces:
         return normalise(self._tokenizer.decode(ids, skip_special_tokens=True, clean_up_tokenization_spaces=False))
 
     def is_mark(self, piece: int) -> bool:
+        """Whether it is a special piece, such as `[CLS]` or `</s>`, that stands for no text."""
         return piece in self._marks and not self.is_unknown(piece)
 
     def is_unknown(self, piece: int) -> bool:
@@ -93,7 +94,8 @@ class Pieces:
             if text.startswith(letters, start):
                 end = start + len(letters)
             elif 0 <= (later := text.find(letters, start)) <= text.find(" ", start) + 1:
-                start, end = later, later + len(letters)  # The piece before stood for several characters.
+                start = later  # The piece before stood for several characters.
+                end = start + len(letters)
             else:
                 end = start + 1
             spans.append((start, end))
