@@ -1,13 +1,16 @@
 """Several experiments at once, each in a process of its own. A small model cannot keep many cores or a GPU busy."""
 
+import logging
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from heedful.errors import HeedfulError, log
 from heedful.reproduce.claims import Claim
@@ -62,6 +65,9 @@ def _start_worker(set_up: Callable[[], None] | None) -> None:
     # Ctrl-C reaches every process. One that is training has its own handler, and saves first.
     signal.signal(signal.SIGINT, lambda *_: os._exit(1))
     threading.Thread(target=_exit_with_parent, daemon=True).start()
+    # Several progress bars would overwrite each other, so only the log's warnings reach the terminal.
+    log.addHandler(logging.StreamHandler(sys.stderr))
+    sys.stderr = Path(os.devnull).open("w", encoding="utf-8")  # noqa: SIM115  It stays open until the process ends.
     if set_up:
         set_up()
 

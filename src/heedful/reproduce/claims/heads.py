@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from heedful.inference.significance import Estimate
 from heedful.reproduce import experiments
 from heedful.reproduce.claims.shared_runs import LONG_RUN, long_run, plain_run
-from heedful.reproduce.evidence import Check, Evidence, Result
+from heedful.reproduce.evidence import NOT_MET, Check, Evidence, Result
 from heedful.reproduce.findings import by_verdict, figures, sentence
 from heedful.reproduce.store import ExperimentStore
 from heedful.views.head_tables import head_name
@@ -23,7 +23,8 @@ _CAPTIONS = {
 
 def roles(store: ExperimentStore, evidence: Evidence) -> None:
     """Whether encoder heads differ in the offset that they follow, and a cross-attention head follows the diagonal."""
-    run = plain_run(store).folder
+    trained = plain_run(store)
+    run = trained.folder
     profiles = store.measure(experiments.roles, corpus=store.corpus, run=run)
     encoder = {head_name(head["head"]): head for head in profiles.get("encoder", [])}
     offsets = {head["offset"] for head in encoder.values() if head["offset_share"] >= 0.5}
@@ -34,9 +35,12 @@ def roles(store: ExperimentStore, evidence: Evidence) -> None:
     follows_diagonal = evidence.check(what, diagonal, "≥", 0.5, ".0%")
     plural = "" if len(offsets) == 1 else "s"
     evidence.finding = (
-        f"Encoder heads follow {figures(diverse)} fixed offset{plural} (target 2), and the most diagonal "
-        f"cross-attention head has {figures(follows_diagonal)} of its weight near the diagonal (target 50%)."
+        f"After {shown(trained.mean('steps'), ',.0f')} updates from random weights, encoder heads follow "
+        f"{figures(diverse)} fixed offset{plural} (target 2), and the most diagonal cross-attention head has "
+        f"{figures(follows_diagonal)} of its weight near the diagonal (target 50%)."
     )
+    if diverse.verdict == NOT_MET and not store.budget.full:
+        evidence.finding = f"{evidence.finding[:-1]}; so short a run may end before its heads have specialised."
     cells = {"Role": "{role}", "Entropy, nats": "{entropy:.2f}", "Distance from the others, bits": "{distance:.2f}"}
     columns = {heading: [cell.format_map(head) for head in encoder.values()] for heading, cell in cells.items()}
     evidence.table("Encoder head", encoder, columns)

@@ -8,7 +8,7 @@ import numpy as np
 
 from heedful.inference.significance import Estimate
 from heedful.reproduce.claims.shared_runs import at_equal_time, at_equal_tokens
-from heedful.reproduce.evidence import MET, Check, Evidence, Result, Runs
+from heedful.reproduce.evidence import MET, NOT_MET, Check, Evidence, Result, Runs
 from heedful.reproduce.findings import sentence
 from heedful.reproduce.store import ExperimentStore
 from heedful.reproduce.timing import CONVOLUTIONAL, FUSED, STEP_BY_STEP, TRANSFORMER, speed
@@ -155,9 +155,12 @@ def _where_it_holds(by_length: Mapping[int, Check]) -> str:
     shortest = min(by_length)
     longest = max(by_length)
     holding = list(takewhile(lambda length: by_length[length].verdict == MET, sorted(by_length, reverse=True)))
-    where = (
-        f"so the claim holds from {min(holding)} pieces on" if holding else "so the claim is not clearly met even there"
-    )
+    if holding:
+        where = f"so the claim holds from {min(holding)} pieces on"
+    elif all(check.verdict == NOT_MET for check in by_length.values()):
+        where = "so the claim holds at none of these lengths"
+    else:
+        where = "so the claim is not clearly met even there"
     return (
         f"the Transformer trains on {ratios[shortest]} times as many tokens a second with {shortest} pieces a sentence "
         f"and {ratios[longest]} times with {longest}, {where}"
