@@ -122,7 +122,7 @@ def compare(
 
 def _run_names(runs: Iterable[str | Path]) -> list[str | Path]:
     check_type("runs", runs, Iterable | os.PathLike, 'a list of run folders, such as ["runs/a", "runs/b"]')
-    names = [runs] if isinstance(runs, str | Path) else list(runs)
+    names: list[str | Path] = [runs] if isinstance(runs, str | Path) else list(runs)
     if len(names) < 2:
         raise HeedfulError("compare needs at least two runs. To score one alone, use `heedful evaluate`.")
     for name in names:
@@ -137,8 +137,9 @@ def _run_names(runs: Iterable[str | Path]) -> list[str | Path]:
 def _parts_for(name: str | Path, given: Parts | Sequence[Parts] | None) -> Parts:
     """Of all the classes given, those that this run recorded. Loading it then names any that is missing."""
     recorded = Run.named(name).description().parts
-    chosen = {}
-    for parts in given if isinstance(given, list | tuple) else [given]:
+    dictionaries: Sequence[Any] = given if isinstance(given, list | tuple) else [given]
+    chosen: dict[str, Any] = {}
+    for parts in dictionaries:
         check_parts(parts)
         if isinstance(parts, Mapping):
             chosen |= {place: part for place, part in parts.items() if recorded.get(place) == part.__name__}
