@@ -4,7 +4,6 @@ python -m benchmarks.attention_speed [--model RUN]
 """
 
 import argparse
-import shutil
 import statistics
 import subprocess
 import sys
@@ -16,6 +15,7 @@ import numpy as np
 from playwright.sync_api import sync_playwright
 
 from benchmarks.record import save
+from benchmarks.serving import find_chromium
 from heedful.backend import machine
 
 SENTENCE = (
@@ -50,9 +50,10 @@ def main() -> None:
     parser.add_argument("--model", default="bundled")
     parser.add_argument("--repeats", type=int, default=5)
     arguments = parser.parse_args()
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser") or sys.exit("Put chromium on the PATH.")
+    chromium = find_chromium()
     with tempfile.TemporaryDirectory() as name:
-        folder, repeats = Path(name), range(arguments.repeats)
+        folder = Path(name)
+        repeats = range(arguments.repeats)
         seconds = {"command": [time_command(arguments.model, folder) for _ in repeats]}
         seconds["page"] = [time_page(chromium, folder / "explorer.html") for _ in repeats]
         with np.load(folder / "attention.npz") as arrays:

@@ -79,6 +79,10 @@ def to_translate(text: str) -> Request:
     return Request("/translate", {"q": text, "source": "en", "target": "de"})
 
 
+def find_chromium() -> str:
+    return shutil.which("chromium") or shutil.which("chromium-browser") or sys.exit("Put chromium on the PATH.")
+
+
 @contextmanager
 def serving(model: str) -> Iterator[Server]:
     command = [sys.executable, "-m", "heedful", "serve", "--model", model, "--port", "0"]
@@ -119,9 +123,8 @@ def latency(server: Server, count: int) -> dict[str, Any]:
     result: dict[str, Any] = {"sentences": count}
     for route in ("/api/explore", "/api/attention"):
         result[route] = spread([1000 * ask_all(server, [Request(route, {"text": text})], 1)[1] for text in texts])
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser") or sys.exit("Put chromium on the PATH.")
     with sync_playwright() as driver:
-        page = driver.chromium.launch(executable_path=chromium, args=["--disable-gpu"]).new_page()
+        page = driver.chromium.launch(executable_path=find_chromium(), args=["--disable-gpu"]).new_page()
         page.goto(server.address)
         page.wait_for_selector(".tile")
         result["page"] = spread([page.evaluate(PRESS_ENTER, text) for text in texts])

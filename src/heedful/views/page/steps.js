@@ -56,8 +56,11 @@ function equationSteps(view, piece) {
   const word = siblings.length > 1 ? [" in ", quoted(view.queries.labels[view.rowOf(piece)])] : [];
   const heading = element("h3", {}, "Equation 1, worked for ", quoted(name), which, ...word);
   if (!view.vectors) {
-    const reason = "This model’s weights do not follow from its queries and keys alone, as with relative positions or a window, so the steps are left out.";
-    return [heading, equation(), note(reason)];
+    const reason = note(
+      "The steps are shown only for Heedful’s own models, and only if the weights follow from the queries and keys alone. ",
+      "With relative positions or a window, they do not.",
+    );
+    return [heading, equation(), reason];
   }
   const steps = stepsOf(view, piece);
   const names = view.keys.side.pieces;
