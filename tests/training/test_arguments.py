@@ -7,7 +7,7 @@ from heedful.cli.app import app
 
 WRONG = {
     "corpus": [None, 3],
-    "out": [None, 3, b"run", "a\0b"],
+    "out": [None, 3, b"run", "a\0b", "a\ud800"],
     "dev": [3],
     "pair": [("en", "de")],
     "preset": [None],

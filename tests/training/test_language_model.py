@@ -32,6 +32,14 @@ def text(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
+def short_text(text):
+    """Scoring goes segment by segment, and these segments are tiny."""
+    path = text.with_name("short.txt")
+    path.write_text(read_text(text)[:140], "utf-8")
+    return path
+
+
+@pytest.fixture(scope="module")
 def run(text):
     api.train_language_model(text, text.parent / "run", None, TINY | {"train.steps": 200}, None, RUNTIME)
     return text.parent / "run"
@@ -65,18 +73,18 @@ def test_generating_follows_the_prompt_and_the_seed(model):
     assert first == again != other
 
 
-def test_the_commands_train_evaluate_and_generate(command, text, tmp_path):
+def test_the_commands_train_evaluate_and_generate(command, text, short_text, tmp_path):
     words = ["lm", "train", text, "--out", tmp_path, "--steps=3", *(f"--set={k}={v}" for k, v in TINY.items())]
     assert command(*words).returncode == 0
-    scores = json.loads(command("lm", "evaluate", text, "--model", tmp_path, "--memory=2", "--json").stdout)
-    assert scores["nll"] == pytest.approx(LanguageModel.load(tmp_path, RUNTIME).nll(read_text(text), 2))
+    scores = json.loads(command("lm", "evaluate", short_text, "--model", tmp_path, "--memory=2", "--json").stdout)
+    assert scores["nll"] == pytest.approx(LanguageModel.load(tmp_path, RUNTIME).nll(read_text(short_text), 2))
     assert command("lm", "generate", "ö is", "--model", tmp_path, "--tokens=0").stdout.decode() == "ö is\n"
 
 
-def test_a_resumed_run_gets_the_uninterrupted_weights(text, tmp_path, monkeypatch):
+def test_a_resumed_run_gets_the_uninterrupted_weights(text, short_text, tmp_path, monkeypatch):
     def train(name):
         changes = TINY | {"train.steps": 12, "model.dropout": 0.1}
-        api.train_language_model(text, tmp_path / name, None, changes, None, Runtime(2, "cpu", "fp32"))
+        api.train_language_model(text, tmp_path / name, short_text, changes, None, Runtime(2, "cpu", "fp32"))
         torch.set_num_threads(1)
         return (tmp_path / name / "model.safetensors").read_bytes()
 

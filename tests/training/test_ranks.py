@@ -57,7 +57,7 @@ def test_two_ranks_give_one_ranks_result_even_when_one_has_no_rows(train, argume
 
 
 def test_an_early_stop_and_a_killed_rank_both_end_the_job_and_it_resumes(train, arguments, tmp_path):
-    settings = {"train.micro_batch_tokens": 40}
+    settings = {"train.micro_batch_tokens": 40, "train.sampled_pieces": 8, "model.init": "glorot"}
     words = arguments("run", 150, settings)
     run = Run(tmp_path / "run")
     ranks = started_ranks(words, run, step=10)

@@ -59,8 +59,8 @@ class Run:
         """The run in a folder, or `bundled`. A Path is always a folder."""
         if name == BUNDLED:
             return Run(Path(__file__).parents[1] / BUNDLED)
-        if "\0" in os.fspath(name):
-            raise HeedfulError(f"A folder cannot be named {name!r}: the name holds a NUL character.")
+        if not _can_name_a_file(name):
+            raise HeedfulError(f"A folder cannot be named {name!a}: the name holds a NUL or an unwritable character.")
         return Run(Path(os.path.expanduser(name)))  # noqa: PTH111  Path's own method raises for an unknown user.
 
     @property
@@ -240,6 +240,13 @@ class Run:
             mends = {_CHECKPOINT: "Delete it to train from the start", _BEST: "Delete it"}
             mend = mends.get(name, "Train again into a new folder")
             raise HeedfulError(f"{path} is damaged or unreadable ({cause}). {mend}, or restore it.") from error
+
+
+def _can_name_a_file(name: str | Path) -> bool:
+    try:
+        return b"\0" not in os.fsencode(name)
+    except UnicodeEncodeError:
+        return False
 
 
 def _snapshot_file(step: int) -> str:
