@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 import safetensors.torch
@@ -26,6 +27,7 @@ from heedful.data.vocabulary import Vocabulary, normalise
 from heedful.errors import log
 from heedful.inference.metrics import Scorer
 from heedful.inference.translator import Translator
+from heedful.models.protocol import EncoderDecoder
 from heedful.ops.dropout import seeded_generator
 from heedful.ops.sampling import Sample, draw_sample
 from heedful.runs.description import Description
@@ -47,6 +49,7 @@ class Translation(SentenceTask):
     """Predicting each piece of a target from its source and the target's earlier pieces."""
 
     loaded: Translator
+    model: EncoderDecoder[Any]
 
     def __init__(
         self,

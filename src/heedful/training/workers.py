@@ -151,7 +151,7 @@ class Ranks(Workers):
         if isinstance(value, bool | float):
             number = torch.tensor(value, dtype=torch.float64)
             distributed.broadcast(number, src=0)
-            return type(value)(number.item())  # type: ignore[return-value]
+            return type(value)(number.item())
         box = [value]
         distributed.broadcast_object_list(box, device=torch.device("cpu"))
         return box[0]
