@@ -5,11 +5,13 @@ import pytest
 
 from heedful.config import Runtime
 from heedful.inference.significance import Estimate
+from heedful.reproduce.claims import Claim
 from heedful.reproduce.claims.speed import sooner
 from heedful.reproduce.evidence import RESAMPLES, Check, Evidence, Result, Runs
 from heedful.reproduce.findings import by_verdict, sentence
 from heedful.reproduce.recipes import Recipe
 from heedful.reproduce.store import ExperimentStore
+from heedful.reproduce.verdicts import judge
 
 NOISE = np.random.default_rng(0).normal(size=RESAMPLES)
 
@@ -94,3 +96,10 @@ def test_a_superseded_check_stays_in_the_report_and_no_longer_decides():
     assert evidence.verdict == "met"
     assert [check.row()["verdict"] for check in evidence.checks] == ["not met", "met"]
     assert "does not count" in evidence.checks[0].row()["check"]
+
+
+def test_a_quick_study_can_judge_a_claim_that_the_published_one_lacks(store, monkeypatch):
+    monkeypatch.setattr(Claim, "wording", {"title": "A reader's own claim", "follow_up": ""})
+    store.results["budget"] = "quick"
+    entry, _ = judge(Claim("mine", lambda store, evidence: None), store)
+    assert (entry["verdict"], entry["stored"]) == ("inconclusive", False)

@@ -65,8 +65,9 @@ def judge(claim: Claim, store: ExperimentStore) -> tuple[dict[str, Any], set[str
         "captions": [figure.caption for figure in evidence.figures],
         "notes": evidence.notes,
     }
-    if not store.budget.full and claim.quick != InQuickStudy.DECIDED:
-        published = json.loads((files(__package__) / PUBLISHED).read_bytes())[claim.name]
+    # A claim that was added after the published study has no verdict there, and keeps its own.
+    published = json.loads((files(__package__) / PUBLISHED).read_bytes()).get(claim.name)
+    if published and not store.budget.full and claim.quick != InQuickStudy.DECIDED:
         entry |= {
             "finding": published["finding"],
             "verdict": published["verdict"],
