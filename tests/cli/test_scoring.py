@@ -84,6 +84,18 @@ def test_evaluate_keeps_a_line_for_each_pair_and_leaves_the_corpus_alone(toy_run
         run_here("evaluate", prefix, "--model", toy_run, "-o", f"{prefix}.de")
 
 
+@pytest.mark.parametrize("name", ["pairs.tsv", "~no-such-user.tsv"])
+def test_evaluate_may_write_beside_a_corpus_of_one_file_but_not_over_it(toy_run, tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / name).write_text("en\tde\ncat\tHund\n", "utf-8")
+    model = heedful.load(toy_run)
+    for _ in range(2):
+        model.evaluate(name, output=f"{name}.de")
+    assert (tmp_path / f"{name}.de").read_text("utf-8") == "Katze\n"
+    with pytest.raises(HeedfulError, match="overwrite the input"):
+        model.evaluate(name, output=name)
+
+
 def test_rescore_prints_a_line_for_each_pair_or_each_pieces_share(toy_run, prefix):
     expected = heedful.load(toy_run).rescore(prefix)
     printed = run_here("rescore", prefix, "--model", toy_run).split()

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from heedful.data.lines import has_surrogate, is_too_long
+from heedful.data.paths import expand_home
 from heedful.errors import HeedfulError
 
 
@@ -25,7 +26,7 @@ def checked_path(argument: str, path: object) -> Path:
     """A name that a file could have, with `~` spelled out."""
     if not isinstance(path, str | os.PathLike) or "\0" in str(path):
         raise HeedfulError(f"{argument} must be a path, not {reprlib.repr(path)}.")
-    return Path(os.path.expanduser(path))  # noqa: PTH111  Path's own method raises for an unknown user.
+    return expand_home(path)
 
 
 def checked_lines(argument: str, lines: object) -> list[str]:

@@ -7,6 +7,7 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
+from heedful.api.arguments import checked_path
 from heedful.config import Runtime
 from heedful.data.in_memory import CorpusLike
 from heedful.errors import HeedfulError, check_type, log
@@ -147,8 +148,7 @@ def _parts_for(name: str | Path, given: Parts | Sequence[Parts] | None) -> Parts
 
 
 def _made(folder: str | Path) -> Path:
-    check_type("out", folder, str | os.PathLike, "a folder's name")
-    path = Path(folder).expanduser()
+    path = checked_path("out", folder)
     with writing(path):
         path.mkdir(parents=True, exist_ok=True)
     return path

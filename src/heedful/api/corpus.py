@@ -1,13 +1,12 @@
 """Cleaning a corpus from Python."""
 
 import os
-from pathlib import Path
 
+from heedful.api.arguments import checked_path
 from heedful.data.checks.cleaning import Cleaned, check_destination, write_cleaned
 from heedful.data.formats.files import files_of
 from heedful.data.in_memory import CorpusLike
 from heedful.data.reading import read_corpus, read_dev
-from heedful.errors import HeedfulError
 from heedful.runs.safe_writes import replacing
 
 
@@ -39,9 +38,7 @@ def clean(
         >>> heedful.clean([("Yes.", "Ja."), ("Yes.", "Ja."), ("No.", "")], "clean.csv").rejected
         {'duplicate': 1, 'empty side': 1}
     """
-    if not isinstance(out, str | os.PathLike):
-        raise HeedfulError(f"`out` must be the name of a file, as in 'clean.csv', not {out!r}.")
-    path = Path(out).expanduser()
+    path = checked_path("out", out)
     check_destination(path, files_of([corpus, dev], pair))
     whole = read_corpus(corpus, pair=pair, encoding=encoding, split="train")
     if dev is None:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from heedful.data.datasets import grammar
 from heedful.data.datasets.download import published
 from heedful.data.lines import is_blank, read_lines
+from heedful.data.paths import expand_home
 from heedful.errors import HeedfulError
 
 Span = tuple[int, int]
@@ -85,7 +86,7 @@ def read_treebank(spec: str, encoding: str | None = None, split: str = "test") -
         written = grammar.sentences(split.replace("dev", "val")).items()
         trees = [_generated(text, phrase.english) for text, phrase in written]
         return Treebank(f"grammar:{split}", "synthetic: from the grammar that wrote the sentences", trees)
-    path = Path(spec).expanduser()
+    path = expand_home(spec)
     return Treebank(spec, _labels_by_name(path), read_trees(path, encoding))
 
 

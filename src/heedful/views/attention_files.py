@@ -10,8 +10,10 @@ import numpy as np
 import torch
 
 from heedful.attention.maps import KINDS, AttentionMaps, Head
+from heedful.data.paths import expand_home
 from heedful.errors import HeedfulError, one_of
 from heedful.models.transformer import sinusoidal_positions
+from heedful.runs.safe_writes import write_whole
 from heedful.views.explorer import Details, explorer_html
 from heedful.views.heat_maps import chosen_heads, every_head, sharpest_heads
 from heedful.views.labels import SIGNATURE, Roles, kinds_of
@@ -33,7 +35,7 @@ def write_attention_files(
 ) -> list[Path]:
     """Write the figures, explorer.html and attention.npz. Files that Heedful did not write are never replaced."""
     formats = [one_of("--format", format, FORMATS) for format in formats]
-    folder = Path(folder).expanduser()
+    folder = expand_home(folder)
     files = {
         folder / "explorer.html": explorer_html(maps, roles, details).encode(),
         folder / "attention.npz": _arrays(maps),
@@ -47,7 +49,7 @@ def write_attention_files(
         folder.mkdir(parents=True, exist_ok=True)
         files |= {path: sheet.render(format) for path, (sheet, format) in figures.items()}
         for path, content in files.items():
-            path.write_bytes(content)
+            write_whole(path, content)
     except OSError as error:
         raise HeedfulError(f"Cannot write to {folder}: {error.strerror}. Choose another folder.") from error
     return list(files)

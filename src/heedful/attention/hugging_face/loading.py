@@ -12,6 +12,7 @@ import torch
 import transformers
 from torch import Tensor
 
+from heedful.data.paths import expand_home
 from heedful.errors import HeedfulError, log
 
 _DOWNLOADED = ["*.json", "*.txt", "*.model", "*.spm", "model*.safetensors"]
@@ -38,7 +39,7 @@ def load(name: str) -> tuple[Any, Any]:
 
 def _folder(name: str) -> Path:
     """The folder of that name, or else the one that the hub model is downloaded to."""
-    path = Path(name).expanduser()
+    path = expand_home(name)
     if name and path.is_dir():
         return path
     if not name or name.startswith((".", "/", "~")):

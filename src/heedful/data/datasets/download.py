@@ -10,6 +10,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from heedful.data.lines import open_binary, read_chunks, read_lines
+from heedful.data.paths import expand_home
 from heedful.errors import HeedfulError, log
 
 _CONNECT_AND_READ_SECONDS = (5, 20)
@@ -46,7 +47,7 @@ def supplied(path: str) -> Path | None:
     folder = os.environ.get("HEEDFUL_DATA")
     if not folder:
         return None
-    found = Path(folder).expanduser() / path
+    found = expand_home(folder) / path
     return found if found.exists() else None
 
 

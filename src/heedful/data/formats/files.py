@@ -15,6 +15,7 @@ from heedful.data.formats.tmx import read_tmx
 from heedful.data.formats.xliff import read_xliff
 from heedful.data.languages import DEFAULT_PAIR, Pair
 from heedful.data.lines import uncompressed
+from heedful.data.paths import expand_home
 from heedful.errors import HeedfulError
 
 Reader = Callable[[Path, Pair | None, str | None], Corpus]
@@ -37,7 +38,7 @@ _NOT_TEXT = {
 def read_files(spec: str, pair: Pair | None, encoding: str | None) -> Corpus:
     """Read one file that holds both sides, or the two files that a prefix stands for."""
     try:
-        path = _expanded(spec)
+        path = expand_home(spec)
         if path.exists() and not path.is_dir():
             read = _reader_for(path, encoding)
             return name_languages(read(path, pair, encoding))
@@ -54,7 +55,7 @@ def files_of(specs: Iterable[object], pair: str | None) -> list[Path]:
     for spec in specs:
         if not isinstance(spec, str | os.PathLike):
             continue
-        path = _expanded(spec)
+        path = expand_home(spec)
         if path.exists() and not path.is_dir():
             files.append(path)
         else:
@@ -79,11 +80,6 @@ def _reader_for(path: Path, encoding: str | None) -> Reader:
             "For IWSLT's XML, give the prefix of its two files."
         )
     return read_table
-
-
-def _expanded(spec: str | os.PathLike[str]) -> Path:
-    """`Path.expanduser` would raise for a name such as ~draft.csv, in which the ~ stands for no user."""
-    return Path(os.path.expanduser(spec))  # noqa: PTH111
 
 
 def _not_found(path: Path, pair: Pair) -> HeedfulError:

@@ -6,7 +6,16 @@ from pathlib import Path
 from heedful.data.corpus import Corpus
 from heedful.data.formats.columns import named_columns
 from heedful.data.formats.two_files import read_two_files
-from heedful.data.languages import DEFAULT_PAIR, Pair, find_pair, is_language, language_of, wrong_languages
+from heedful.data.languages import (
+    DEFAULT_PAIR,
+    Pair,
+    answers_to,
+    find_pair,
+    is_language,
+    language_of,
+    parse_pair,
+    wrong_languages,
+)
 from heedful.data.lines import uncompressed
 from heedful.errors import HeedfulError, log
 
@@ -55,7 +64,8 @@ def read_prefix(prefix: Path, sides: dict[str, Path], pair: Pair | None, encodin
 
 def may_be_read(label: str, pair: str | None) -> bool:
     """Whether PREFIX.LABEL could be one of the two sides, unlike PREFIX.csv beside them."""
-    return _names_a_side(label) or label.lower() in re.split("[-_]", (pair or "").lower())
+    languages = parse_pair(pair) if pair else ()
+    return _names_a_side(label) or any(answers_to(label, language) for language in languages)
 
 
 def _names_a_side(label: str) -> bool:
