@@ -11,7 +11,7 @@ from torch import Tensor
 from heedful.attention.hooks import attention_layers, gate, record
 from heedful.attention.maps import KINDS, Kind, Reading
 from heedful.attention.observed import ObservedModel, Side, Text, Weights
-from heedful.attention.sentence import piece_log_probabilities, read_sentence
+from heedful.attention.sentence import read_sentence
 from heedful.attention.words import Span
 from heedful.data.batches import Batch
 from heedful.data.corpus import Corpus
@@ -106,4 +106,4 @@ class OwnModel(ObservedModel):
         return found
 
     def _batch_log_probabilities(self, sources: list[list[int]], targets: list[list[int]]) -> list[list[float]]:
-        return piece_log_probabilities(self._translator, sources, targets)
+        return self._translator.piece_log_probabilities(Sentences.of(sources), Sentences.of(targets))

@@ -25,9 +25,8 @@ from heedful.attention.readings import (
     group_into_words,
     stacked,
 )
-from heedful.data.batches import Batch
 from heedful.data.languages import language_of
-from heedful.data.tokens import END, PAD, START, Sentences
+from heedful.data.tokens import END, START, Sentences
 from heedful.data.vocabulary import Vocabulary, normalise
 from heedful.errors import HeedfulError
 from heedful.inference.language_model import LanguageModel
@@ -160,24 +159,10 @@ def _logits(loaded: LoadedModel, hidden: Tensor) -> Tensor:
     return hidden[0].float() @ loaded.model.output_weight.T
 
 
-@torch.inference_mode()
-def piece_log_probabilities(
-    translator: Translator, sources: Sequence[list[int]], targets: Sequence[list[int]]
-) -> list[list[float]]:
-    """For each pair of one batch, the log-probability of each target piece and then of the end mark."""
-    batch = Batch.of(Sentences.of(sources), Sentences.of(targets), translator.backend.device)
-    real = batch.target_out != PAD
-    with translator.backend.autocast():
-        hidden = translator.model.hidden_states(batch.source, batch.target_in)[real]
-    logits = hidden.float() @ translator.model.output_weight.T
-    chosen = logits.log_softmax(-1).gather(1, batch.target_out[real][:, None])[:, 0]
-    return [row.tolist() for row in chosen.split([len(target) + 1 for target in targets])]
-
-
 def _alternatives(translator: Translator, source: list[int], hypotheses: list[list[int]]) -> list[Alternative]:
     """The hypotheses as texts, with their scores."""
     alpha = translator.config.search.length_penalty
-    by_piece = piece_log_probabilities(translator, [source] * len(hypotheses), hypotheses)
+    by_piece = translator.piece_log_probabilities(Sentences.of([source] * len(hypotheses)), Sentences.of(hypotheses))
     by_text: dict[str, Alternative] = {}  # Different pieces can spell the same text.
     for pieces, log_probabilities in zip(hypotheses, by_piece, strict=True):
         text = translator.text(pieces)

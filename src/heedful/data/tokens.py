@@ -70,9 +70,7 @@ class Sentences:
     def occurrences(self) -> tuple[Integers, Integers]:
         """For every token in turn, the number of its sentence and its id."""
         sentence = np.repeat(np.arange(len(self)), self.lengths)
-        first_of_sentence = self.lengths.cumsum() - self.lengths
-        position = np.arange(len(sentence)) - first_of_sentence[sentence]
-        return sentence, self.ids[self.starts[sentence] + position].astype(np.int64)
+        return sentence, self.ids[_positions(self.starts, self.lengths)].astype(np.int64)
 
     def padded(self) -> Integers:
         """[sentence, position]: each sentence, then END, then PAD."""

@@ -33,16 +33,11 @@ def normalise(text: str) -> str:
 
 
 class Vocabulary:
-    """Turns text into token ids and back. A model's `vocabulary` is one of these.
+    """Turns text into token ids and back. The public `heedful.Vocabulary` wraps one of these.
 
     `pieces[id]` is the text of an id, with ▁ for the space before a word. Ids 0 to 3 are the marks for padding,
     masking, start and end. The next 256 are single bytes, which spell any character that has no piece of its own.
     `len(vocabulary)` is the number of pieces.
-
-    Example:
-        >>> vocabulary = heedful.load().vocabulary
-        >>> vocabulary.decode(vocabulary.encode("A dog runs."))
-        'A dog runs.'
     """
 
     def __init__(self, serialised: bytes) -> None:
