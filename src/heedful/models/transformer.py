@@ -221,7 +221,8 @@ class ScaledDotProductAttention(nn.Module):
 class FusedAttention(ScaledDotProductAttention):
     """The same equation by PyTorch's kernel, which never holds all the weights. The stock model uses this.
 
-    `causal` promises that every mask will be a `causal_mask`, for which there is a faster kernel.
+    `causal` promises that every mask will be a `causal_mask`, for which there is a faster kernel. The kernel never
+    calls `weights`. So if you edit equation 1 in place, delete this `forward`, or your edit is drawn but not used.
     """
 
     def __init__(self, causal: bool = False) -> None:
