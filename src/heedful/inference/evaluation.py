@@ -31,7 +31,7 @@ def evaluate(
     scored = whole.select(kept)
     scorer = Scorer(scored.targets, scored.pair[1], scored.tokenised, tokenize)
 
-    inputs = [] if is_named(spec) else files_of([spec], "-".join(whole.pair))
+    inputs = files_of([spec], "-".join(whole.pair)) if output and not is_named(spec) else []
     # The file is opened first, so that a wrong path is reported before the work and not after it.
     with opened_output(output, inputs) if output else nullcontext() as file:
         sources = ["" if whole.has_empty_side(index) else source for index, source in enumerate(whole.sources)]
