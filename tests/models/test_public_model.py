@@ -182,3 +182,17 @@ def test_hooks_act_only_in_the_thread_that_set_them():
     with ThreadPoolExecutor(4) as pool:
         together = list(pool.map(observed, range(4), [barrier.wait] * 4))
     torch.testing.assert_close(together, [observed(head, lambda: None) for head in range(4)])
+
+
+def test_an_edit_to_equation_1_is_used_and_not_only_drawn(monkeypatch):
+    def logits():
+        torch.manual_seed(0)
+        net = nn.Transformer(20, d_model=16, heads=2, d_ff=16, encoder_layers=1, decoder_layers=1).eval()
+        return net(torch.tensor([[5, 6, 7]]), torch.tensor([[2, 8]]))
+
+    stock = logits()
+    equation = nn.ScaledDotProductAttention.weights
+    monkeypatch.setattr(
+        nn.ScaledDotProductAttention, "weights", lambda self, query, *rest: equation(self, 0 * query, *rest)
+    )
+    assert not torch.allclose(logits(), stock, atol=1e-3)

@@ -11,7 +11,7 @@ from heedful.config import ModelConfig
 from heedful.data.tokens import PAD
 from heedful.models.cache import BaselineState, KeysValues
 from heedful.models.protocol import EncoderDecoder
-from heedful.models.transformer import Dropout, Embedding, FusedAttention, linear
+from heedful.models.transformer import Dropout, Embedding, linear, stock_attention
 
 KERNEL = 3
 _HALF = math.sqrt(0.5)  # A sum of two terms, times this, keeps their variance.
@@ -89,7 +89,7 @@ class MultiStepAttention(nn.Module):
         super().__init__()
         self.w_d = linear(config.d_hidden, config.d_model)
         self.w_o = linear(config.d_model, config.d_hidden)
-        self.attention = FusedAttention()
+        self.attention = stock_attention()
 
     def forward(self, h: Tensor, words: Tensor, state: BaselineState) -> Tensor:
         query = (self.w_d(h) + words)[:, None] / 2  # Flatter attention did better on validation.

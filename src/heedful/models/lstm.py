@@ -9,7 +9,7 @@ from heedful.config import ModelConfig
 from heedful.data.tokens import PAD
 from heedful.models.cache import BaselineState, KeysValues
 from heedful.models.protocol import EncoderDecoder
-from heedful.models.transformer import Dropout, Embedding, FusedAttention, linear
+from heedful.models.transformer import Dropout, Embedding, linear, stock_attention
 from heedful.ops.precision import compute_dtype, without_autocast
 
 _SHARPNESS = 4  # An h is small, so scores over √d alone leave the attention too flat. Chosen on validation.
@@ -107,7 +107,7 @@ class LuongAttention(nn.Module):
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        self.attention = FusedAttention()
+        self.attention = stock_attention()
         self.w_c = linear(2 * config.d_hidden, config.d_model)
         self.norm = nn.LayerNorm(config.d_model)
         self.dropout = Dropout(config.dropout)

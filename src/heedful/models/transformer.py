@@ -18,7 +18,7 @@ from heedful.errors import HeedfulError
 from heedful.models.cache import DecoderCache, KeysValues
 from heedful.models.parts import PartMaker, Parts
 from heedful.models.protocol import EncoderDecoder
-from heedful.ops.attention import attention_weights, fused_attention
+from heedful.ops.attention import agrees_with_kernel, attention_weights, fused_attention
 from heedful.ops.dropout import fast_dropout
 
 LEARNED_POSITIONS = 256  # Any later position shares the last one.
@@ -147,7 +147,7 @@ class DecoderLayer(nn.Module):
 
     def __init__(self, config: ModelConfig, make: PartMaker) -> None:
         super().__init__()
-        self.self_attention = MultiHeadAttention.of(config, make("self_attention") or FusedAttention(causal=True))
+        self.self_attention = MultiHeadAttention.of(config, make("self_attention") or stock_attention(causal=True))
         self.self_residual = Residual(config)
         self.cross_attention = MultiHeadAttention.of(config, make("cross_attention"))
         self.cross_residual = Residual(config)
@@ -221,8 +221,7 @@ class ScaledDotProductAttention(nn.Module):
 class FusedAttention(ScaledDotProductAttention):
     """The same equation by PyTorch's kernel, which never holds all the weights. The stock model uses this.
 
-    `causal` promises that every mask will be a `causal_mask`, for which there is a faster kernel. The kernel never
-    calls `weights`. So if you edit equation 1 in place, delete this `forward`, or your edit is drawn but not used.
+    `causal` promises that every mask will be a `causal_mask`, for which there is a faster kernel.
     """
 
     def __init__(self, causal: bool = False) -> None:
@@ -231,6 +230,12 @@ class FusedAttention(ScaledDotProductAttention):
 
     def forward(self, query: Tensor, key: Tensor, value: Tensor, allowed: Tensor) -> Tensor:
         return fused_attention(query, key, value, allowed, self.causal)
+
+
+def stock_attention(causal: bool = False) -> ScaledDotProductAttention:
+    """The kernel, unless you have edited equation 1 above. The kernel would ignore your edit."""
+    plain = ScaledDotProductAttention()
+    return FusedAttention(causal) if agrees_with_kernel(plain) else plain
 
 
 class MultiHeadAttention(nn.Module):
@@ -247,7 +252,7 @@ class MultiHeadAttention(nn.Module):
         self.w_q = linear(d_model, d_model)
         self.w_kv = linear(d_model, 2 * d_model)
         self.w_o = linear(d_model, d_model)
-        self.attention = attention or FusedAttention()
+        self.attention = attention or stock_attention()
 
     @staticmethod
     def of(config: ModelConfig, attention: nn.Module | None) -> "MultiHeadAttention":

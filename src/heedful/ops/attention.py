@@ -4,10 +4,13 @@
 """
 
 import math
+from collections.abc import Callable
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
+
+_TRIAL_SHAPE = (1, 4, 40, 16)
 
 
 def attention_weights(query: Tensor, key: Tensor, allowed: Tensor | None) -> Tensor:
@@ -38,6 +41,16 @@ def fused_attention(query: Tensor, key: Tensor, value: Tensor, allowed: Tensor |
         return F.scaled_dot_product_attention(query, key, value, allowed)
     with torch.autocast("cpu", enabled=False):  # The kernel's backward pass is several times slower in bf16.
         return F.scaled_dot_product_attention(query.float(), key.float(), value.float(), allowed).to(query.dtype)
+
+
+def agrees_with_kernel(attention: Callable[[Tensor, Tensor, Tensor, Tensor], Tensor]) -> bool:
+    """Whether `attention(query, key, value, allowed)` gives what the kernel gives, on a small trial."""
+    with torch.device("cpu"), torch.autocast("cpu", enabled=False):
+        generator = torch.Generator().manual_seed(0)
+        query, key, value = torch.randn(3, *_TRIAL_SHAPE, generator=generator, dtype=torch.float32)
+        allowed = torch.ones(1, 1, 1, key.size(2), dtype=torch.bool)
+        expected = fused_attention(query, key, value, allowed)
+        return torch.allclose(attention(query, key, value, allowed), expected, atol=1e-4)
 
 
 def _one_query(query: Tensor, key: Tensor, value: Tensor, allowed: Tensor) -> Tensor:

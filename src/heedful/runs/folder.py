@@ -95,6 +95,8 @@ class Run:
     # Reading
 
     def description(self) -> Description:
+        if not self.started and str(self.folder).startswith("hf:"):
+            raise HeedfulError("Only serve, attention and heads open a Hugging Face model. Name a run folder.")
         if not self.started:
             raise HeedfulError(f"{self.folder} is not a run: it has no {_DESCRIPTION}. Name a folder that train wrote.")
         with self._reading(_DESCRIPTION) as path:

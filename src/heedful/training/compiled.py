@@ -20,7 +20,7 @@ from heedful.models.transformer import Transformer
 from heedful.ops.dropout import seeded_generator
 from heedful.ops.kernels.build import library, processor_features
 from heedful.ops.kernels.structures import Loss, Step, call, has_whole_vectors, stock_sizes
-from heedful.ops.loss import plain_loss
+from heedful.ops.loss import fused_loss
 from heedful.ops.sampling import Sample
 
 _WIDEST_WITH_AMX = 256  # PyTorch multiplies on Intel's matrix units and the kernels do not. Wide models need them.
@@ -120,7 +120,7 @@ class CompiledLoss:
         was_training = self.model.training
         self.model.eval()
         hidden = self.model.hidden_states(batch.source, batch.target_in)[real]
-        loss, _ = plain_loss(hidden, self.model.output_weight, batch.target_out[real], smoothing=0.1)
+        loss, _ = fused_loss(hidden, self.model.output_weight, batch.target_out[real], smoothing=0.1)
         _, _, gradient = self._run((sources, targets), smoothing=0.1, r_drop=0, sample=None, bf16=False)
         self.model.train(was_training)
         parts = torch.autograd.grad(loss, self.parameters, materialize_grads=True)

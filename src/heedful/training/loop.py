@@ -56,7 +56,7 @@ class Trainer:
         self.failures = 0
         self.unlogged: list[tuple[float, float, int]] = []  # Loss, NLL and tokens of each update.
         self.began = time.monotonic()
-        self.best: BestWeights | None = None  # Only the leader keeps any.
+        self.best: BestWeights | None = None  # Only the leader has this, so the other ranks skip what needs it.
         workers.adopt(task.train(), self.optimiser.parameters)
 
     def resume(self, checkpoint: Checkpoint) -> None:
