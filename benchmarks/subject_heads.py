@@ -1,104 +1,155 @@
-"""What gives a model a subject–verb head, or a neighbour head? Train variants of `quick`, and score them.
+"""Look for subject–verb heads in any models, test whether they cause agreement, and update docs/heads.md.
 
-HEEDFUL_DATA=FOLDER python -m benchmarks.subject_heads [NAME=RUN ...]
+HEEDFUL_DATA=FOLDER python -m benchmarks.subject_heads bundled t5-small=hf:google-t5/t5-small
 
-The variants are kept under runs/, and resume. Runs that are named are scored beside them.
+A model may translate either way between English and German, or be an English encoder. It gets the measurements that
+apply to it.
 """
 
-import os
-import subprocess
-import sys
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterable, Iterator
+from functools import partial
 
-from benchmarks.record import save
-from heedful.attention.masking import spread
-from heedful.attention.roles import profile_report
-from heedful.attention.scorer import score_heads
-from heedful.attention.syntax import observed, tree_texts
-from heedful.backend import machine
-from heedful.config import Runtime
-from heedful.data.reading import read_corpus
-from heedful.data.trees import Tree, read_held_out
-from heedful.inference.translator import Translator
-from heedful.runs.folder import Run
-from heedful.views.head_tables import table
+from benchmarks.heads_page import Result, Results, caption_trees, measure, parser_for, publish, stored
+from heedful.attention.links import SUBJECTS
+from heedful.attention.minimal_pairs import minimal_pair_report
+from heedful.attention.observed import ObservedModel
+from heedful.attention.syntax import syntax_report, target_syntax_report
+from heedful.data.languages import language_of
+from heedful.data.trees import Treebank, read_held_out
+from heedful.views.head_tables import full_name, head_name, table
 
-STEPS = 1_200
-VARIANTS = {
-    "6 encoder layers": ["model.encoder_layers=6"],
-    "8 heads": ["model.heads=8"],
-    "the paper's sinusoids": ["model.position_base=10000", "model.position_scale=1"],
-    "unchanged": [],
-}
-COLUMNS = {
-    "subject": "Subject–verb",
-    "finite": "Subject–finite verb",
-    "object": "Object–verb",
-    "adjective": "Adjective–noun",
+ENCODER_SENTENCES = 500  # Of each set. More would make BERT take many minutes.
+CLEAR_LEAD = 15  # Percentage points.
+PLACES = {  # By the measurement, and the kind of attention.
+    ("web", "encoder"): "encoder, web",
+    ("source", "encoder"): "encoder, captions",
+    ("target", "decoder"): "decoder, captions",
+    ("target", "cross"): "cross, captions",
 }
 
 
-def trained(name: str) -> Path:
-    run = Path("runs", "quick-" + "".join(filter(str.isalnum, name)))
-    changes = [f"--set={change}" for change in ["train.validations=1", *VARIANTS[name]]]
-    words = ["train", "multi30k", f"--out={run}", f"--steps={STEPS}", "--threads=1", *changes]
-    subprocess.run([sys.executable, "-m", "heedful", *words], check=True)
-    return run
+def languages(model: ObservedModel) -> list[str]:
+    """A model that does not name its languages is taken to read English."""
+    return [language_of(label or "en") for label in model.pair]
 
 
-def with_finite_verbs(tree: Tree) -> Tree:
-    """In "a man is running" the trees join "man" to "running". But it is "is" that agrees with it."""
-    links = list(enumerate(zip(tree.governors, tree.relations, strict=True)))
-    auxiliary = {verb: word for word, (verb, relation) in reversed(links) if relation == "aux"}
-    governors = [auxiliary.get(verb, verb) if relation == "nsubj" else verb for _, (verb, relation) in links]
-    return replace(tree, governors=governors)
+def subject_score(relations: Result) -> Result:
+    return next(relations[name] for name in SUBJECTS if name in relations)
 
 
-def measure(run: str, banks: list[list[Tree]]) -> dict[str, Any]:
-    translator = Translator.load(run, Runtime(device="cpu"))
-    plain, finite = (
-        score_heads(*(observed(translator, trees, tree_texts(translator, trees)) for trees in sets))
-        for sets in (banks, [list(map(with_finite_verbs, trees)) for trees in banks])
-    )
-    found = {"subject": plain["nsubj"], "finite": finite["nsubj"], "object": plain["obj"], "adjective": plain["amod"]}
-    heads = profile_report(translator, spread(read_corpus("multi30k:val"), 250))["heads"]["encoder"]
-    shape, log = translator.config.model, Run.named(run).metrics()
+def in_encoder(model: ObservedModel, banks: Iterable[Treebank]) -> Result:
+    report = syntax_report(model, *(bank.at_most(ENCODER_SENTENCES) for bank in banks), untrained=False)
+    return {report["kind"]: subject_score(report["relations"])}
+
+
+def on_web_text(model: ObservedModel) -> Result | None:
+    if languages(model)[0] != "en":
+        return None
+    return in_encoder(model, read_held_out("ewt", None))
+
+
+def on_source_captions(model: ObservedModel) -> Result:
+    return in_encoder(model, caption_trees(languages(model)[0]))
+
+
+def on_target_captions(model: ObservedModel) -> Result | None:
+    if not model.translates:
+        return None
+    source, target = languages(model)
+    report = target_syntax_report(model, *caption_trees(target), caption_trees(source), untrained=False)
+    return {"decoder": subject_score(report["decoder"]), "cross": report["cross"]["subject"]}
+
+
+def on_minimal_pairs(model: ObservedModel, pairs: int) -> Result | None:
+    return minimal_pair_report(model, pairs) if languages(model) == ["en", "de"] else None
+
+
+def subject_scores(results: Results) -> Iterator[tuple[list[str], Result]]:
+    """Each score, after the cells that name its place and its model."""
+    for (measurement, kind), place in PLACES.items():
+        for name, result in results.items():
+            if score := result.get(measurement, {}).get(kind):
+                yield [place, name], score
+
+
+def lead_in_points(score: Result) -> list[float]:
+    """The head's lead over the better of the two baselines, and the two ends of its 95% interval."""
+    baseline = max(score["baseline"], score["position_baseline"])
+    return [100 * (share - baseline) for share in (score["accuracy"], *score["interval"])]
+
+
+def findings(results: Results) -> str:
+    """A line for each model, on where it has a subject–verb head."""
+    lines = []
+    for name, result in results.items():
+        leads = {place: lead_in_points(score)[0] for (place, _), score in subject_scores({name: result})}
+        clear = [f"{lead:+.1f} points ({place})" for place, lead in leads.items() if lead >= CLEAR_LEAD]
+        if clear:
+            lines.append(f"- **{name}** has one. It leads by {' and '.join(clear)}.")
+        elif leads:
+            best = max(leads, key=leads.__getitem__)
+            lines.append(f"- **{name}** has none. Its best lead is {leads[best]:+.1f} points ({best}).")
+    return "\n".join(lines)
+
+
+def score_cells(score: Result) -> list[str]:
+    lead, low, high = lead_in_points(score)
+    return [
+        f"{score['count']:,}",
+        head_name(score["head"]),
+        "subject" if score["direction"].startswith("dependent") else "verb",
+        *(f"{score[key]:.1%}" for key in ("accuracy", "baseline", "position_baseline")),
+        f"{lead:+.1f} ({low:+.0f} to {high:+.0f})",
+    ]
+
+
+def agreement_cells(report: Result) -> list[str]:
+    needed = report["most_needed"]
+    [without] = (head for head in report["heads"] if full_name(head) == full_name(needed))
+    return [
+        str(report["pairs"]),
+        f"{report['accuracy']:.1%}",
+        full_name(needed),
+        f"{without['accuracy']:.1%}",
+        "{:+.2f} ({:+.2f} to {:+.2f})".format(needed["lead"], *needed["interval"]),
+    ]
+
+
+def group_cells(group: Result) -> list[str]:
+    return [
+        ", ".join(map(full_name, group["heads"])),
+        "{accuracy:.1%}, {margin_change:+.2f}".format(**group),
+        "{random_accuracy:.1%}, {random_margin_change:+.2f}".format(**group),
+        "{random_groups_missed_as_much} of {random_groups}".format(**group),
+    ]
+
+
+def tables(results: Results) -> dict[str, str]:
+    columns = ("Where", "Model", "Count", "Head", "Looks from", "Accuracy", "Offset", "Position", "Lead, points")
+    every = [[*names, *score_cells(score)] for names, score in subject_scores(results)]
+    far = [[*names, *score_cells(score["best_distant"])] for names, score in subject_scores(results)]
+    reports = {name: result["minimal-pairs"] for name, result in results.items() if "minimal-pairs" in result}
+    agreement = [[name, *agreement_cells(report)] for name, report in reports.items()]
+    agreement_columns = ("Model", "Pairs", "Right verb", "Head missed most", "Without it", "Beyond its rival, nats")
+    groups = [[name, *group_cells(group)] for name, report in reports.items() if (group := report["subject_heads"])]
+    group_columns = ("Model", "Subject heads", "Without them", "Without random heads", "Groups that cost as much")
     return {
-        "encoder": f"{shape.encoder_layers} × {shape.heads}",
-        "neighbour": max((head["offset_share"] for head in heads if abs(head["offset"]) == 1), default=0.0),
-        "steps": log[-1]["step"] if log else translator.config.train.steps,
-        **{
-            key: {"head": each.head, "accuracy": each.accuracy, "baseline": each.baseline}
-            for key, each in found.items()
-        },
+        "findings": findings(results),
+        "subjects": table(columns, every),
+        "far-subjects": table(columns, far),
+        "agreement": table(agreement_columns, agreement),
+        "groups": table(group_columns, groups),
     }
 
 
 def main() -> None:
-    folder = Path(os.environ["HEEDFUL_DATA"], "trees")
-    files = [str(folder / f"multi30k-{split}.en.model-labelled.conllu") for split in ("test2016", "val")]
-    banks = [bank.trees for bank in read_held_out(*files)]
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        runs = {f"quick, {name}": str(run) for name, run in zip(VARIANTS, pool.map(trained, VARIANTS), strict=True)}
-    runs |= dict(argument.split("=", 1) for argument in sys.argv[1:])
-    results = {name: measure(run, banks) for name, run in runs.items()}
-    save("subject_heads", {"machine": machine(), "models": results})
-    rows = [
-        [
-            name,
-            result["encoder"],
-            f"{result['steps']:,}",
-            *(f"{result[key]['accuracy']:.1%}" for key in COLUMNS),
-            f"{result['neighbour']:.1%}",
-        ]
-        for name, result in results.items()
-    ]
-    baselines = [f"{next(iter(results.values()))[key]['baseline']:.1%}" for key in COLUMNS]
-    header = "Model", "Encoder layers × heads", "Updates", *COLUMNS.values(), "Neighbour"
-    print(table(header, [*rows, ["Best fixed offset", "", "", *baselines, ""]]))
+    measurements = {"web": on_web_text, "source": on_source_captions, "target": on_target_captions}
+    parser = parser_for(__doc__, [*measurements, "minimal-pairs"])
+    parser.add_argument("--pairs", type=int, default=1_000, help="at most so many minimal pairs")
+    arguments = parser.parse_args()
+    measurements["minimal-pairs"] = partial(on_minimal_pairs, pairs=arguments.pairs)
+    measure("subject_heads", arguments, measurements)
+    publish(tables(stored("subject_heads")))
 
 
 if __name__ == "__main__":
