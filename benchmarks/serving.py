@@ -6,6 +6,7 @@ It starts a server of its own on a free loopback port. The clients share the mac
 """
 
 import argparse
+import calendar
 import http.client
 import itertools
 import json
@@ -69,7 +70,7 @@ class Request(NamedTuple):
 
 
 def sentences(count: int, endings: list[str]) -> list[str]:
-    """Different sentences, as far as there are any. They have ten words, and ten more with an ending."""
+    """Different sentences, as far as there are any. They have ten words, and then one of the endings."""
     every = [" ".join(parts).strip() + "." for parts in itertools.product(SUBJECTS, ACTIONS, PLACES, endings)]
     random.Random(0).shuffle(every)
     return list(itertools.islice(itertools.cycle(every), count))
@@ -160,7 +161,8 @@ def mixed_request(number: int, text: str) -> Request:
 
 def memory(server: Server, count: int) -> dict[str, Any]:
     """Resident memory after each tenth of the requests. No text comes twice, so that a cache would show."""
-    texts = [f"{text[:-1]} at {number}." for number, text in enumerate(sentences(count, [""]))]
+    dates = [f"on a {day} in {month}" for day in calendar.day_name for month in calendar.month_name[1:]]
+    texts = sentences(count, dates)
     requests = [mixed_request(number, text) for number, text in enumerate(texts)]
     tenth = count // 10
     megabytes = []
