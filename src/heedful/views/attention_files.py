@@ -41,7 +41,7 @@ def write_attention_files(
         folder / "attention.npz": _arrays(maps),
     }
     sheets = _sheets(maps, roles, heads, by_word)
-    figures = {}
+    figures: dict[Path, tuple[Sheet, str]] = {}
     for name, sheet in sheets.items():
         figures |= {folder / f"{name}.{format}": (sheet, format) for format in formats}
     try:
