@@ -10,7 +10,7 @@ from torch import nn
 from heedful.data.tokens import MAX_PIECES
 from heedful.errors import HeedfulError, one_of
 from heedful.inference.translator import Translator
-from heedful.models.transformer import DecoderLayer, EncoderLayer, Transformer
+from heedful.models.transformer import DecoderLayer, EncoderLayer, FeedForward, Transformer
 from heedful.runs.safe_writes import writing
 
 
@@ -91,6 +91,7 @@ def _copy_layer(spec: Any, layer: EncoderLayer | DecoderLayer) -> None:
         _copy_norm(spec.attention.layer_norm, layer.cross_residual.norm)
         for linear_spec, linear in zip(spec.attention.linear, (cross.w_q, cross.w_kv, cross.w_o), strict=True):
             _copy_linear(linear_spec, linear)
+    assert isinstance(layer.feed_forward, FeedForward)  # A model with parts of its own was refused.
     _copy_norm(spec.ffn.layer_norm, layer.feed_residual.norm)
     _copy_linear(spec.ffn.linear_0, layer.feed_forward.w_1)
     _copy_linear(spec.ffn.linear_1, layer.feed_forward.w_2)
