@@ -127,14 +127,14 @@ def test_without_a_compiler_there_is_a_warning_and_no_library(monkeypatch, tmp_p
 
 
 @pytest.mark.parametrize(("bf16", "tolerance"), [(False, 1e-3), (True, 0.1)])
-@pytest.mark.parametrize("shape", [(3, 16, 80), (2, 144, 48), (0, 16, 16)])
-def test_the_compiled_muon_equals_the_plain_one(instructions, shape, bf16, tolerance):
+@pytest.mark.parametrize(("shape", "rounds"), [((3, 16, 80), 3), ((2, 144, 48), 3), ((2, 48, 48), 2), ((0, 16, 16), 3)])
+def test_the_compiled_muon_equals_the_plain_one(instructions, shape, rounds, bf16, tolerance):
     results = []
     for update in (compiled_muon_step, muon_step):
         torch.manual_seed(0)
         weights, slope, mean = (torch.randn(shape) for _ in range(3))
         change = -weights
-        update(weights, slope, mean, 0.1, 0.2, 0.9, bf16 and update is compiled_muon_step)
+        update(weights, slope, mean, 0.1, 0.2, 0.9, bf16 and update is compiled_muon_step, rounds)
         results.append((change + weights, mean))
     for our, their in zip(*results, strict=True):
         assert (our - their).norm() <= tolerance * their.norm()

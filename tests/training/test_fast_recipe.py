@@ -112,3 +112,15 @@ def test_counts_do_not_overwrite_the_model_that_a_run_starts_from(train, tmp_pat
     first = train("first")
     frozen = {"train.learning_rate": 0, "train.muon_learning_rate": 0}
     torch.testing.assert_close(train("second", frozen, steps=2, init=tmp_path / "first"), first, rtol=0, atol=0)
+
+
+def test_the_batch_grows_with_the_tokens_read_unless_its_size_is_asked_for(tmp_path, monkeypatch):
+    monkeypatch.setattr("heedful.config.settings._TOKENS_A_STAGE_OF_GROWTH", 100)
+    pairs = [(f"a b c {number}", f"x y z {number}") for number in range(60)]
+
+    def tokens_read(name, changes):
+        heedful.train(pairs, tmp_path / name, steps=12, threads=1, settings=SMALL | changes)
+        return Run(tmp_path / name).metrics()[-1]["tokens"]
+
+    assert tokens_read("kept", {}) <= 12 * 160
+    assert tokens_read("growing", {"train.batch_growth": 0.5}) > 12 * 200

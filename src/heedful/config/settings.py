@@ -24,6 +24,7 @@ MAX_BEAM = 256
 MAX_MEMORY = 2**14
 BUDGET_KEYS = frozenset({"train.steps", "train.minutes"})
 _VALIDATIONS_WITH_PATIENCE = 20  # At least.
+_TOKENS_A_STAGE_OF_GROWTH = 500_000
 _NO_LIMIT = 2**62  # Stands in where a setting has no natural limit, and keeps infinity out.
 
 
@@ -70,6 +71,7 @@ class TrainConfig:
     minutes: float = bounded(0.0, 0)
     seed: int = bounded(1, 0, 2**32)
     batch_tokens: int = bounded(25_000, 1)
+    batch_growth: float = bounded(0.0, 0, 1)  # See `grown_batch_tokens`. 0 keeps the batch as it is.
     micro_batch_tokens: int = bounded(0, 0)  # A larger batch is accumulated in parts. 0 lets the device decide.
     batching: Literal["by-length", "mixed"] = "by-length"
     sampled_pieces: int = bounded(0, 0)  # Beside a micro-batch's own, in a sampled softmax. 0 is the full softmax.
@@ -81,6 +83,7 @@ class TrainConfig:
     adam_epsilon: float = bounded(1e-9, 1e-30)
     muon_learning_rate: float = bounded(0.01, 0)
     muon_momentum: float = bounded(0.95, 0, 1)
+    muon_rounds: int = bounded(3, 2, 4)  # Of Newton–Schulz iteration.
     weight_decay: float = bounded(0.0, 0)
     schedule: Literal["paper", "linear"] = "paper"
     warmup_steps: int = bounded(4_000, 0)
@@ -98,6 +101,10 @@ class TrainConfig:
     best_by: Literal["bleu", "nll"] = "bleu"
     patience: int = bounded(0, 0)  # 0 never stops early.
     snapshots: int = bounded(0, 0, 1_001)
+
+    def grown_batch_tokens(self, tokens_read: int) -> int:
+        """Small batches learn most from the first tokens. Later the gradient is mostly noise, and large ones do."""
+        return round(self.batch_tokens * (1 + tokens_read / _TOKENS_A_STAGE_OF_GROWTH) ** self.batch_growth)
 
     def ramp(self, epochs: float) -> float:
         """The share of its full strength that noise has by now. Until data repeats there is nothing to overfit."""
@@ -166,6 +173,7 @@ _RENAMED = {
 _NEEDS = {
     "train.muon_learning_rate": ("train.optimizer", "muon"),
     "train.muon_momentum": ("train.optimizer", "muon"),
+    "train.muon_rounds": ("train.optimizer", "muon"),
     "train.warmup_steps": ("train.schedule", "paper"),
     "train.learning_rate": ("train.schedule", "linear"),
     "train.warmup_share": ("train.schedule", "linear"),
@@ -226,6 +234,8 @@ def override(base: Changes, changes: Changes) -> Config:
     if changes.keys() & {"model.dropout", "train.bpe_dropout", "train.r_drop"}:
         # Noise that is asked for starts at once: a short run might never reach the end of a preset's ramp.
         changes = {"train.clean_epochs": 0, "train.ramp_epochs": 1, **changes}
+    if "train.batch_tokens" in changes:
+        changes = {"train.batch_growth": 0, **changes}  # A size that is asked for is kept.
     config = with_room_for_patience(Config.from_settings(merged(base, changes)), changes)
     if "train.r_drop" in changes and config.train.r_drop and not config.model.dropout:
         raise HeedfulError("train.r_drop has no effect without dropout. Set model.dropout too.")

@@ -72,6 +72,7 @@ class Optimiser:
 
         Only share `index` of the weights is updated. The gradients are used up.
         """
+        recipe = self.recipe
         for group in self.groups:
             weights = group.share(self.weights, index, shares)
             mean = group.share(self.state["mean"], index, shares)
@@ -80,8 +81,9 @@ class Optimiser:
                 gradient += other
             if group.matrix:
                 update = compiled_muon_step if group.matrix in self._compiled else muon_step
-                rate = factor * self.recipe.muon_learning_rate
-                update(weights, gradient, mean, rate, self.recipe.weight_decay, self.recipe.muon_momentum, self.bf16)
+                rate = factor * recipe.muon_learning_rate
+                decay = recipe.weight_decay
+                update(weights, gradient, mean, rate, decay, recipe.muon_momentum, self.bf16, recipe.muon_rounds)
             else:
                 variance = group.share(self.state["variance"], index, shares)
                 self._adam(weights, gradient, mean, variance, number, factor * self.adam_peak, group.decays)

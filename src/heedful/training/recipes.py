@@ -18,8 +18,9 @@ _FOR_TRANSLATORS = (
     "train.best_by",
     "train.sampled_pieces",
 )
+_FOR_SENTENCES = ("train.batching", "train.batch_growth")
 _NOT_FOR_PRETRAINING = (*_FOR_TRANSLATORS, "model.arch", "model.decoder_layers")
-_NOT_FOR_LANGUAGE_MODELS = (*_FOR_TRANSLATORS, "model.arch", "model.encoder_layers", "train.batching")
+_NOT_FOR_LANGUAGE_MODELS = (*_FOR_TRANSLATORS, "model.arch", "model.encoder_layers", *_FOR_SENTENCES)
 
 
 def translation_recipe(preset: str, changes: Changes, init: LoadedModel | None) -> Config:
@@ -38,7 +39,7 @@ def pretraining_recipe(preset: str, changes: Changes) -> Config:
 
 
 def language_model_recipe(changes: Changes) -> Config:
-    base = _without((*_FOR_TRANSLATORS, "train.batching"), LANGUAGE_MODEL)
+    base = _without((*_FOR_TRANSLATORS, *_FOR_SENTENCES), LANGUAGE_MODEL)
     config = _recipe_without_pairs(base, changes, _NOT_FOR_LANGUAGE_MODELS, "a language model")
     if not config.model.decoder_layers:
         raise HeedfulError("model.decoder_layers must be at least 1.")

@@ -34,10 +34,11 @@ class SentenceTask(Task[Pairs]):
             shuffled = generator.permutation(len(sources))  # So that batches differ from epoch to epoch.
             sources = sources.select(shuffled)
             targets = targets.select(shuffled)
+            batch_tokens = self.recipe.grown_batch_tokens(epoch * int(targets.lengths.sum()))
             if self.recipe.batching == "mixed":
-                groups = group_in_order(targets.lengths, self.recipe.batch_tokens)
+                groups = group_in_order(targets.lengths, batch_tokens)
             else:
-                groups = group_by_length(sources.lengths, targets.lengths, self.recipe.batch_tokens)
+                groups = group_by_length(sources.lengths, targets.lengths, batch_tokens)
             order = generator.permutation(len(groups))
             for index in range(first_batch if epoch == first_epoch else 0, len(groups)):
                 rows = groups[order[index]]
