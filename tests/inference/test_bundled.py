@@ -18,13 +18,18 @@ def test_the_command_translates_offline_and_says_which_model_it_uses(command):
 def test_it_is_small_and_has_heads_enough_to_study():
     run = Run.named("bundled")
     shape = run.description().config.model
-    assert sum(path.stat().st_size for path in run.folder.iterdir()) <= 8_000_000
-    assert min(shape.encoder_layers, shape.decoder_layers) >= 2
+    assert sum(path.stat().st_size for path in run.folder.iterdir()) <= 16_000_000
+    assert min(shape.encoder_layers, shape.decoder_layers) >= 4
     assert shape.heads >= 4
 
 
 def test_it_scores_38_on_test2016(bundled, data_dir):
     assert bundled.evaluate("multi30k:test2016")["bleu"] >= 38
+
+
+def test_it_translates_everyday_sentences(bundled):
+    sentences = ["I love you.", "Where is the train station?", "How much does this cost?"]
+    assert bundled.translate(sentences) == ["Ich liebe dich.", "Wo ist der Bahnhof?", "Wie viel kostet das?"]
 
 
 @pytest.mark.parametrize(
@@ -38,7 +43,7 @@ def test_one_word_gives_its_translation_and_no_loop(bundled, text, expected):
 
 
 @pytest.mark.parametrize("text", ["Water.", "Hello", "Yes!", "Xylophone", "Thank you"])
-def test_words_that_captions_do_not_start_with_give_no_loop(bundled, text):
+def test_a_greeting_or_a_rare_word_gives_no_loop(bundled, text):
     assert 0 < len(bundled.translate(text)) < 30
 
 

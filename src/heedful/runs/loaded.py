@@ -36,7 +36,9 @@ class LoadedModel:
         vocabulary = run.vocabulary()
         model = run.model(description.config, len(vocabulary), runtime.parts)
         if name == BUNDLED:
-            log.warning("Using the bundled English→German model. It knows image captions; non-commercial use only.")
+            log.warning(
+                "Using the bundled English→German model. It knows short everyday sentences; non-commercial use only."
+            )
         elif not run.finished and run.kept is None:
             log.warning("%s is unfinished: using its latest checkpoint.", name)
         return cls(model.to(backend.device).eval(), vocabulary, description, backend)
