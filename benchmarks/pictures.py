@@ -13,7 +13,7 @@ from benchmarks.serving import find_chromium, serving
 from heedful.views.heat_maps import chosen_heads, sharpest_heads
 
 IMAGES = Path(__file__).parents[1] / "docs/images"
-SENTENCE = "The old man is reading a book to two small children."
+SENTENCE = "She bought a new bicycle last week."
 
 
 def opened(browser: Browser, address: str, width: int, height: int, **view: object) -> Page:

@@ -14,7 +14,7 @@ README = (ROOT / "README.md").read_text("utf-8")
 
 def test_its_commands_run_in_order(command, data_dir, tmp_path):
     (tmp_path / "phrases.csv").write_text("en,de\nA dog.,Ein Hund.\nA cat.,Eine Katze.\n")
-    lines = re.findall("^heedful (.*)", README, re.MULTILINE)
+    lines = re.findall("^heedful (?!serve)(.*)", README, re.MULTILINE)  # A server never ends, and has tests of its own.
     assert len(lines) > 5
     for line in lines:
         words = shlex.split(re.sub(r"--minutes \S+", "", line), comments=True)
