@@ -15,15 +15,16 @@ posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals 
 
 @posix
 def test_a_hang_up_saves_the_run_but_is_still_ignored_under_nohup(train, signal_at, tmp_path):
-    with signal_at(3, signal.SIGHUP), pytest.raises(KeyboardInterrupt):
-        train(steps=8)
-    assert Run(tmp_path / "run").checkpoint().progress.step == 4
-    assert signal.signal(signal.SIGHUP, signal.SIG_IGN) == signal.SIG_DFL
+    inherited = signal.signal(signal.SIGHUP, signal.SIG_DFL)  # The tests may themselves run under nohup.
     try:
+        with signal_at(3, signal.SIGHUP), pytest.raises(KeyboardInterrupt):
+            train(steps=8)
+        assert Run(tmp_path / "run").checkpoint().progress.step == 4
+        assert signal.signal(signal.SIGHUP, signal.SIG_IGN) == signal.SIG_DFL
         with signal_at(5, signal.SIGHUP):
             train(steps=8)
     finally:
-        signal.signal(signal.SIGHUP, signal.SIG_DFL)
+        signal.signal(signal.SIGHUP, inherited)
     assert Run(tmp_path / "run").finished
 
 
