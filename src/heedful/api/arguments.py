@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from heedful.data.lines import has_surrogate, is_too_long
-from heedful.data.paths import expand_home
+from heedful.data.paths import can_name_a_file, expand_home
 from heedful.errors import HeedfulError
 
 
@@ -24,7 +24,7 @@ def checked_text(argument: str, text: object) -> str:
 
 def checked_path(argument: str, path: object) -> Path:
     """A name that a file could have, with `~` spelled out."""
-    if not isinstance(path, str | os.PathLike) or "\0" in str(path):
+    if not isinstance(path, str | os.PathLike) or not can_name_a_file(path):
         raise HeedfulError(f"{argument} must be a path, not {reprlib.repr(path)}.")
     return expand_home(path)
 

@@ -24,7 +24,7 @@ def muon_step(
     weight_decay: float,
     momentum: float,
     bf16: bool,
-    rounds: int = 3,
+    rounds: int,
 ) -> None:
     """Update `weights` and the gradient's running `mean` in place."""
     mean.lerp_(gradient, 1 - momentum)
@@ -42,7 +42,7 @@ def compiled_muon_step(
     weight_decay: float,
     momentum: float,
     bf16: bool,
-    rounds: int = 3,
+    rounds: int,
 ) -> None:
     coefficients = torch.tensor(_NEWTON_SCHULZ[rounds], dtype=torch.float32)
     count, rows, columns = weights.shape

@@ -14,6 +14,7 @@ import torch
 from torch import Tensor
 
 from heedful.config import Config
+from heedful.data.paths import can_name_a_file, expand_home
 from heedful.data.vocabulary import Vocabulary
 from heedful.errors import HeedfulError, check_type
 from heedful.models.build import build_model
@@ -59,9 +60,9 @@ class Run:
         """The run in a folder, or `bundled`. A Path is always a folder."""
         if name == BUNDLED:
             return Run(Path(__file__).parents[1] / BUNDLED)
-        if not _can_name_a_file(name):
+        if not can_name_a_file(name):
             raise HeedfulError(f"A folder cannot be named {name!a}: the name holds a NUL or an unwritable character.")
-        return Run(Path(os.path.expanduser(name)))  # noqa: PTH111  Path's own method raises for an unknown user.
+        return Run(expand_home(name))
 
     @property
     def started(self) -> bool:
@@ -242,13 +243,6 @@ class Run:
             mends = {_CHECKPOINT: "Delete it to train from the start", _BEST: "Delete it"}
             mend = mends.get(name, "Train again into a new folder")
             raise HeedfulError(f"{path} is damaged or unreadable ({cause}). {mend}, or restore it.") from error
-
-
-def _can_name_a_file(name: str | Path) -> bool:
-    try:
-        return b"\0" not in os.fsencode(name)
-    except UnicodeEncodeError:
-        return False
 
 
 def _snapshot_file(step: int) -> str:
