@@ -16,6 +16,7 @@ from heedful.config import Runtime, presets
 from heedful.data.datasets import grammar, multi30k, synthetic
 from heedful.reproduce import experiments, store
 from heedful.reproduce.study import reproduce
+from heedful.reproduce.workspace import Workspace
 from heedful.runs.folder import Run
 
 RUNTIME = Runtime(1, "cpu", "fp32")
@@ -100,7 +101,7 @@ def test_joined_sentences_reach_the_model_as_one_input(tmp_path, monkeypatch):
         return real(self, sources, *others, **options)
 
     monkeypatch.setattr(experiments.Translator, "search", search)
-    result = experiments.translator(experiments.Workspace(tmp_path, "long", RUNTIME), "grammar", joined=4, steps=1)
+    result = experiments.translator(Workspace(tmp_path, "long", RUNTIME), "grammar", joined=4, steps=1)
     sentences = experiments.read_corpus("grammar:test").sources
     assert searched == [" ".join(sentences[:4]), " ".join(sentences[4:])]
     assert result["pairs"] == 11
@@ -124,7 +125,7 @@ def test_the_page_holds_its_pictures_and_the_markdown_links_to_the_same(study):
 
 def test_a_second_command_runs_nothing_and_writes_the_same_report(study, monkeypatch):
     before = [(study / name).read_bytes() for name in ("results.json", "report.md")]
-    monkeypatch.setattr(experiments, "Workspace", lambda *_: pytest.fail("an experiment ran again"))
+    monkeypatch.setattr(store, "Workspace", lambda *_: pytest.fail("an experiment ran again"))
     reproduce(study, "full", [], RUNTIME)
     assert [(study / name).read_bytes() for name in ("results.json", "report.md")] == before
 
@@ -231,7 +232,7 @@ def test_the_text_for_pretraining_holds_no_held_out_sentence(tmp_path, monkeypat
     others = [f"Line {number}." for number in range(30)]
     monkeypatch.setattr(multi30k, "captions", lambda: [held_out.sources[0].upper(), held_out.targets[1][:-1], *others])
     monkeypatch.setattr(experiments, "read_corpus", lambda spec: held_out)
-    assert experiments.encoder(experiments.Workspace(tmp_path, "encoder", RUNTIME), "multi30k", 1e-4)["removed"] == 2
+    assert experiments.encoder(Workspace(tmp_path, "encoder", RUNTIME), "multi30k", 1e-4)["removed"] == 2
     assert (tmp_path / "runs/encoder.txt").read_text().splitlines() == others
 
 

@@ -13,6 +13,7 @@ from heedful.reproduce import experiments
 from heedful.reproduce.evidence import Result, Runs
 from heedful.reproduce.recipes import RELEASE_1, Options, Recipe
 from heedful.reproduce.results import Results, experiment_key, experiment_name, write_results
+from heedful.reproduce.workspace import Workspace
 
 Experiment = Callable[..., Mapping[str, Any]]
 Entry = dict[str, Any]  # In results.json: the machine, the recipe, and a result or an error.
@@ -52,7 +53,7 @@ class Request:
     name: str
     experiment: Experiment
     arguments: dict[str, Any]
-    workspace: experiments.Workspace
+    workspace: Workspace
 
     def run(self, jobs: int = 1) -> Entry:
         """`jobs` is the number of experiments that share the machine, which is put on record."""
@@ -143,7 +144,7 @@ class ExperimentStore:
         # An argument is empty or NaN if the experiment that should have given it has no result.
         possible = all(str(value) not in ("", "nan") for value in arguments.values())
         if self.running and possible and key not in self.tried and key in self.missing:
-            workspace = experiments.Workspace(self.folder, re.sub(r"[^\w.]+", "-", key), self.runtime)
+            workspace = Workspace(self.folder, re.sub(r"[^\w.]+", "-", key), self.runtime)
             request = Request(key, name, experiment, arguments, workspace)
             if self.queue is None:
                 log.info("\nExperiment: %s", name)
