@@ -8,7 +8,7 @@ import torch
 
 import heedful
 from heedful import HeedfulError, api, nn
-from heedful.config import Runtime, presets
+from heedful.config import Runtime, VocabConfig, presets
 from heedful.data.tokens import Sentences
 from heedful.ops.kernels.build import library
 from heedful.runs.folder import Run
@@ -112,6 +112,23 @@ def test_counts_do_not_overwrite_the_model_that_a_run_starts_from(train, tmp_pat
     first = train("first")
     frozen = {"train.learning_rate": 0, "train.muon_learning_rate": 0}
     torch.testing.assert_close(train("second", frozen, steps=2, init=tmp_path / "first"), first, rtol=0, atol=0)
+
+
+def test_a_small_corpus_gets_a_small_vocabulary_unless_a_size_is_asked_for(tmp_path):
+    letters = np.random.default_rng(0).choice(list("abcdefghijklmnop"), (300, 2, 5, 6))
+    pairs = [tuple(" ".join(map("".join, side)) for side in pair) for pair in letters]
+
+    def pieces(name, changes):
+        heedful.train(pairs, tmp_path / name, steps=1, threads=1, settings={"model.d_model": 16} | changes)
+        return len(heedful.load(tmp_path / name).vocabulary)
+
+    assert pieces("fitted", {}) == 1_000
+    assert pieces("asked", {"vocab.size": 1_500}) == 1_500
+
+
+@pytest.mark.parametrize(("text_bytes", "size"), [(0, 1_000), (1_000_000, 4_100), (9_000_000, 8_000)])
+def test_the_fitted_vocabulary_grows_with_the_root_of_the_text(text_bytes, size):
+    assert VocabConfig(8_000, fit_to_corpus=True).size_for(["ä" * (text_bytes // 2)]) == size
 
 
 def test_the_batch_grows_with_the_tokens_read_unless_its_size_is_asked_for(tmp_path, monkeypatch):

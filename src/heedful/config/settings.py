@@ -7,8 +7,9 @@ must be the behaviour from before the setting existed; a preset then switches th
 """
 
 import difflib
+import math
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import Field, asdict, dataclass, field, fields, replace
 from pathlib import Path
@@ -25,6 +26,8 @@ MAX_MEMORY = 2**14
 BUDGET_KEYS = frozenset({"train.steps", "train.minutes"})
 _VALIDATIONS_WITH_PATIENCE = 20  # At least.
 _TOKENS_A_STAGE_OF_GROWTH = 500_000
+_PIECES_A_ROOT_OF_BYTES = 4.1  # 8,000 for Multi30k, and 3,400 for 5,000 of its pairs. Chosen on validation.
+_FEWEST_FITTED_PIECES = 1_000
 _NO_LIMIT = 2**62  # Stands in where a setting has no natural limit, and keeps infinity out.
 
 
@@ -61,6 +64,15 @@ class VocabConfig:
     """The pieces that text is cut into."""
 
     size: int = bounded(37_000, 300, 2**20)  # 260 pieces are the special marks and the bytes.
+    fit_to_corpus: bool = False
+
+    def size_for(self, lines: Iterable[str]) -> int:
+        """Long pieces are learned soonest, but a small corpus has too few examples of each."""
+        if not self.fit_to_corpus:
+            return self.size
+        text_bytes = sum(len(line.encode(errors="replace")) for line in lines)
+        fitted = round(_PIECES_A_ROOT_OF_BYTES * math.sqrt(text_bytes))
+        return min(self.size, max(fitted, _FEWEST_FITTED_PIECES))
 
 
 @dataclass(frozen=True)
@@ -236,6 +248,8 @@ def override(base: Changes, changes: Changes) -> Config:
         changes = {"train.clean_epochs": 0, "train.ramp_epochs": 1, **changes}
     if "train.batch_tokens" in changes:
         changes = {"train.batch_growth": 0, **changes}  # A size that is asked for is kept.
+    if "vocab.size" in changes:
+        changes = {"vocab.fit_to_corpus": False, **changes}
     config = with_room_for_patience(Config.from_settings(merged(base, changes)), changes)
     if "train.r_drop" in changes and config.train.r_drop and not config.model.dropout:
         raise HeedfulError("train.r_drop has no effect without dropout. Set model.dropout too.")

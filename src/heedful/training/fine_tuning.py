@@ -20,7 +20,7 @@ def fine_tuning_recipe(preset: str, changes: Changes, init: LoadedModel) -> Conf
         base |= FINE_TUNING
     config = override(base | fixed, changes)
     for key, value in fixed.items():
-        if config.settings()[key] != value:
+        if key in changes and config.settings()[key] != value:
             raise HeedfulError(f"{key} cannot change with --init: that model has {key}={value}. Leave it out.")
     return config
 

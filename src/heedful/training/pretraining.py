@@ -97,7 +97,7 @@ class Pretraining(TaskData):
         return Description("pretraining", config, fingerprint("corpus", self.name, self.lines))
 
     def vocabulary(self, config: Config) -> Vocabulary:
-        return Vocabulary.learn([self.lines], config.vocab.size)
+        return Vocabulary.learn([self.lines], config.vocab.size_for(self.lines))
 
     def task(self, untrained: LoadedModel) -> Masking:
         text = untrained.vocabulary.encode_all(self.lines)

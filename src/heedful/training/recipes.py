@@ -18,7 +18,7 @@ _FOR_TRANSLATORS = (
     "train.best_by",
     "train.sampled_pieces",
 )
-_FOR_SENTENCES = ("train.batching", "train.batch_growth")
+_FOR_SENTENCES = ("train.batching", "train.batch_growth", "vocab.fit_to_corpus")
 _NOT_FOR_PRETRAINING = (*_FOR_TRANSLATORS, "model.arch", "model.decoder_layers")
 _NOT_FOR_LANGUAGE_MODELS = (*_FOR_TRANSLATORS, "model.arch", "model.encoder_layers", *_FOR_SENTENCES)
 

@@ -192,7 +192,8 @@ class ParallelText(TaskData):
             corpus = corpus.select(self.data.mix.draw(np.random.default_rng(0)).tolist())
         copying = config.train.copy_rate > 0
         sides = [corpus.sources, corpus.targets, vocabulary_sample(len(corpus)) if copying else []]
-        return Vocabulary.learn(sides, config.vocab.size, split_digits=copying)
+        size = config.vocab.size_for(_texts(self.data.train))
+        return Vocabulary.learn(sides, size, split_digits=copying)
 
     def task(self, untrained: LoadedModel) -> Translation:
         pairs, kept = self._encoded(untrained.vocabulary)
