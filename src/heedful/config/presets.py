@@ -30,5 +30,5 @@ def preset_settings(name: str, arch: str = "transformer") -> dict[str, object]:
     arch = one_of("--arch", arch, TRANSLATORS)
     settings = PRESETS[name] | _table(arch) | _table(f"{arch}-{name}")
     if arch != "transformer" and settings.get("model.init") == "counts-and-copy":
-        settings["model.init"] = "counts"  # Only a Transformer's cross-attention can start as a copy.
+        settings["model.init"] = "counts"  # Only a Transformer's attention can be started so.
     return settings
