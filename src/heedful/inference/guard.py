@@ -190,9 +190,11 @@ def _worded(segment: Segment, for_items: Sequence[str] | None, for_numbers: Sequ
 def _number_pattern(number: str) -> str:
     """The same groups of digits, with any separator between them: 12.50 may become 12,50, but not 1250 or 112.50."""
     number = _with_ascii_digits(number)
-    separator = r"[.,'’\s]?" if _IN_THOUSANDS.fullmatch(number) else r"[.,:]"
-    digits = separator.join(re.split(r"[.,:]", number))
-    return rf"(?<!\d)(?<!\d[.,:]){digits}(?![.,:]?\d)"
+    groups = re.split(r"[.,:]", number)
+    # Thousands may be parted in another way, or not at all, but all alike: 5.000000 would read as five.
+    separators = (r"\.", ",", "['’]", r"\s", "") if _IN_THOUSANDS.fullmatch(number) else ("[.,:]",)
+    digits = "|".join(separator.join(groups) for separator in separators)
+    return rf"(?<!\d)(?<!\d[.,:])(?:{digits})(?![.,:]?\d)"
 
 
 def _with_ascii_digits(text: str) -> str:
