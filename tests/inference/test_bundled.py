@@ -27,6 +27,10 @@ def test_it_scores_38_on_test2016(bundled, data_dir):
     assert bundled.evaluate("multi30k:test2016")["bleu"] >= 38
 
 
+def test_it_scores_38_on_everyday_validation_pairs(bundled, data_dir):
+    assert bundled.evaluate("tatoeba:val")["bleu"] >= 38
+
+
 def test_it_translates_everyday_sentences(bundled):
     sentences = ["I love you.", "Where is the train station?", "How much does this cost?"]
     assert bundled.translate(sentences) == ["Ich liebe dich.", "Wo ist der Bahnhof?", "Wie viel kostet das?"]
