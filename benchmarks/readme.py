@@ -1,4 +1,4 @@
-"""Copy the published study's verdicts to where they are shown: the README, and the package, for the quick study.
+"""Copy stored results to where they are shown: the README, and the package, for the quick study.
 
 python -m benchmarks.readme
 """
@@ -8,10 +8,12 @@ import re
 from pathlib import Path
 from typing import Any
 
+from benchmarks import headline
+
 ROOT = Path(__file__).parents[1]
 PUBLISHED = ROOT / "src/heedful/reproduce/published.json"
 _REPORT = "docs/report"
-_BLOCK = re.compile(r"(?<=<!-- verdicts -->\n).*?(?=<!-- end -->)", re.DOTALL)
+_BLOCK = re.compile(r"(<!-- (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
 def claims() -> list[dict[str, Any]]:
@@ -36,7 +38,8 @@ def verdict_table() -> str:
 
 def rendered() -> str:
     """The README as it should be."""
-    return _BLOCK.sub(lambda _: verdict_table(), (ROOT / "README.md").read_text("utf-8"))
+    blocks = {"speed": headline.speed, "bundled": headline.bundled, "verdicts": verdict_table}
+    return _BLOCK.sub(lambda found: found[1] + blocks[found[2]]() + found[3], (ROOT / "README.md").read_text("utf-8"))
 
 
 def published() -> str:

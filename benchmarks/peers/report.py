@@ -15,6 +15,7 @@ _RACE_TARGET_IN_FLOAT32 = 4
 _ON_PYTORCH = ("eole", "sockeye", "joeynmt")
 _NAMES = {
     "heedful": "Heedful",
+    "heedful-no-kernels": "Heedful without its kernels",
     "heedful-lstm": "Heedful's fused LSTM",
     "ctranslate2": "Heedful's CTranslate2 export",
     "ctranslate2-int8": "Heedful's CTranslate2 export, int8",
@@ -42,6 +43,12 @@ def report(results: Results) -> str:
     return "\n\n".join(parts)
 
 
+def headline_table(race: Results) -> str:
+    """The race's times alone, for the README."""
+    rows = [[label, *(_time(result, mark) for mark in MARKS)] for _, label, result in _in_order(race)]
+    return _table([["", *(f"To {mark} BLEU" for mark in MARKS)], *rows])
+
+
 def _race(saved: Results) -> Tables:
     rows: list[Row] = [["", *(f"To {mark} BLEU" for mark in MARKS), "Best BLEU seen"]]
     for _, label, result in _in_order(saved):
@@ -62,6 +69,7 @@ def _race(saved: Results) -> Tables:
         what = f"Time to {mark} BLEU"
         targets += _lead(what, speeds, _TOOLKITS, wanted_lead, unfinished)
         targets += _lead(what, speeds, ["plain"], None, unfinished)
+        targets += _lead(what, speeds, ["heedful-no-kernels"], None)
         targets += _lead(what, speeds, ["heedful-lstm"], 1 if mark == MARKS[-1] else None)
     return rows, targets
 
@@ -70,12 +78,17 @@ def _longest(result: Results) -> float:
     return float(max((score["seconds"] for score in result["scores"]), default=0))
 
 
+def _time(result: Results, mark: int) -> str:
+    finish = result["marks"].get(str(mark))
+    return f"{finish['seconds']:,.0f} s" if finish else f"not reached in {_longest(result):,.0f} s"
+
+
 def _finish(result: Results, mark: int) -> str:
     finish = result["marks"].get(str(mark))
     if not finish:
-        return f"not reached in {_longest(result):,.0f} s"
+        return _time(result, mark)
     budget = f"`--minutes {finish['minutes']:g}`" if "minutes" in finish else f"update {finish['step']:,}"
-    return f"{finish['seconds']:,.0f} s ({budget})"
+    return f"{_time(result, mark)} ({budget})"
 
 
 def _throughput(saved: Results) -> Tables:
