@@ -218,10 +218,10 @@ def test_a_study_that_is_resumed_after_its_preset_changed_never_mixes_the_two(tm
     assert same["experiments"] == before["experiments"]
     assert by_name(same)["bleu"]["earlier_recipe"]
 
-    after = reproduce(tmp_path, "quick", ["positions"], RUNTIME)
-    assert "positions was begun with other presets" in caplog.text
+    after = reproduce(tmp_path, "quick", ["loss"], RUNTIME)
+    assert "loss was begun with other presets" in caplog.text
     assert all(after["experiments"][key] == entry for key, entry in before["experiments"].items())
-    recipe = by_name(after)["positions"]["recipe"]
+    recipe = by_name(after)["loss"]["recipe"]
     assert after["recipes"][recipe]["quick, transformer"]["model.d_ff"] == 32
     folders = [entry["result"]["run"] for entry in after["experiments"].values() if entry["recipe"] == recipe]
     assert [Run(tmp_path / "runs" / name).description().config.model.d_ff for name in folders] == [32, 32]

@@ -42,8 +42,11 @@ class Recipe:
 
     def equal_terms(self, arch: str) -> Options:
         """`quick` without what helps only a Transformer: its kernels, the batches that suit them, its copying start."""
-        start = self._settings("quick")["model.init"].removesuffix("-and-copy")
-        return self.departures({"train.kernels": False, "train.batching": "by-length", "model.init": start}, arch)
+        return self.departures({"train.kernels": False, "train.batching": "by-length"} | self.random_attention(), arch)
+
+    def random_attention(self) -> Options:
+        """`quick`'s starting embeddings, without the heads that it starts as a copy or at a word's neighbours."""
+        return self.departures({"model.init": self._settings("quick")["model.init"].removesuffix("-and-copy")})
 
     def _settings(self, preset: str, arch: str = "transformer") -> dict[str, Any]:
         return Config().settings() | self.presets.get(f"{preset}, {arch}", {})

@@ -46,11 +46,12 @@ def head_count(store: ExperimentStore, evidence: Evidence) -> None:
 def positions(store: ExperimentStore, evidence: Evidence) -> None:
     """No positions against sinusoids, and in a full study against learned ones too."""
     changes: dict[str, Options] = {"none": {"model.positions": "none"}, "sinusoidal": {}}
+    start = store.recipe.random_attention()  # Only a model with positions could start with heads at its neighbours.
     if store.budget.full:
         changes["learned"] = {"model.positions": "learned"}
-        runs = store.variants(changes, steps=store.budget.steps)
+        runs = store.variants(changes, steps=store.budget.steps, **start)
     else:
-        runs = store.variants(changes, minutes=store.budget.minutes)
+        runs = store.variants(changes, minutes=store.budget.minutes, **start)
     checks = {f"{name} positions": evidence.check_beats(runs, name, "none") for name in runs if name != "none"}
     evidence.finding = sentence(
         by_verdict(
