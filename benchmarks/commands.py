@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from benchmarks.record import RESULTS, save
+from benchmarks.record import save, stored
 from heedful.backend import machine
 from heedful.data.corpus import Corpus
 
@@ -75,16 +75,11 @@ def written(corpus: Corpus, path: Path) -> Path:
 
 def take(measures: Mapping[str, Measure], results_name: str) -> None:
     """Take the measures that the command line names, or else all that have no stored result."""
-    path = RESULTS / f"{results_name}.json"
-
-    def stored() -> dict[str, Result]:
-        return dict(json.loads(path.read_text("utf-8"))) if path.exists() else {}
-
-    names = sys.argv[1:] or [name for name in measures if name not in stored()]
+    names = sys.argv[1:] or [name for name in measures if name not in stored(results_name)]
     if not measures.keys() >= set(names):
         sys.exit(f"Choose from: {', '.join(measures)}")
     for name in names:
         with tempfile.TemporaryDirectory() as work:
             result = measures[name](Path(work)) | {"machine": machine()}
-        save(results_name, stored() | {name: result})
+        save(results_name, stored(results_name) | {name: result})
         print(name, json.dumps(result, indent=2), flush=True)

@@ -1,21 +1,14 @@
 """The README's headline figures, in words and tables, from the benchmarks' stored results."""
 
-import json
-from typing import Any
-
 from benchmarks.peers.report import headline_table
-from benchmarks.record import RESULTS
-
-
-def _stored(name: str) -> dict[str, Any]:
-    return dict(json.loads((RESULTS / f"{name}.json").read_bytes()))
+from benchmarks.record import stored
 
 
 def speed() -> str:
     """BLEU after a few minutes, and the race."""
-    training = _stored("training")
+    training = stored("training")
     one, three, ten = (training[f"minutes-{minutes}"]["bleu"] for minutes in (1, 3, 10))
-    race = _stored("peers")["race"]["2"]
+    race = stored("peers")["race"]["2"]
     return (
         f"The default preset scores **{one:.1f} BLEU after one minute**, {three:.1f} after three and {ten:.1f} after "
         "ten, on Multi30k's test2016. This is how long it takes from the command to a given BLEU on the validation "
@@ -25,9 +18,9 @@ def speed() -> str:
 
 def bundled() -> str:
     """The bundled model's scores, and what its subject heads do."""
-    scores = _stored("translating")["scores"]
+    scores = stored("translating")["scores"]
     everyday, captions, news = (scores[name]["bleu"] for name in ("tatoeba:test", "multi30k:test2016", "newstest2014"))
-    agreement = _stored("subject_heads")["bundled"]["minimal-pairs"]
+    agreement = stored("subject_heads")["bundled"]["minimal-pairs"]
     without = agreement["subject_heads"]
     return (
         f"The bundled model scores {everyday:.1f} BLEU on Tatoeba's everyday sentences, {captions:.1f} on Multi30k, "

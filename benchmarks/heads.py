@@ -17,8 +17,8 @@ from benchmarks.heads_page import (
     measure,
     parser_for,
     publish,
-    stored,
 )
+from benchmarks.record import stored
 from heedful.attention.alignment import STEPS, Links, align
 from heedful.attention.masking import pruning_report, spread
 from heedful.attention.observed import ObservedModel

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from benchmarks.record import RESULTS
+from benchmarks.record import RESULTS, stored
 from heedful.attention.observed import ObservedModel
 from heedful.attention.opening import open_model
 from heedful.config import Runtime
@@ -53,11 +53,6 @@ def measure(benchmark: str, arguments: argparse.Namespace, measurements: Mapping
                 results = stored(benchmark)
                 results.setdefault(name, {})[key] = result
                 _store(benchmark, results)
-
-
-def stored(benchmark: str) -> Results:
-    path = RESULTS / f"{benchmark}.json"
-    return json.loads(path.read_bytes()) if path.exists() else {}
 
 
 def _store(benchmark: str, results: Results) -> None:

@@ -2,8 +2,15 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 RESULTS = Path(__file__).parent / "results"
+
+
+def stored(name: str) -> dict[str, Any]:
+    """A benchmark's figures, which are empty until it has run."""
+    path = RESULTS / f"{name}.json"
+    return dict(json.loads(path.read_bytes())) if path.exists() else {}
 
 
 def save(name: str, result: object) -> None:

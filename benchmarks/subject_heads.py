@@ -9,7 +9,8 @@ apply to it.
 from collections.abc import Iterable, Iterator
 from functools import partial
 
-from benchmarks.heads_page import Result, Results, caption_trees, measure, parser_for, publish, stored
+from benchmarks.heads_page import Result, Results, caption_trees, measure, parser_for, publish
+from benchmarks.record import stored
 from heedful.attention.links import SUBJECTS
 from heedful.attention.minimal_pairs import minimal_pair_report
 from heedful.attention.observed import ObservedModel

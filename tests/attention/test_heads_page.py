@@ -3,7 +3,8 @@
 import pytest
 
 from benchmarks import heads, subject_heads
-from benchmarks.heads_page import PAGE, stored, with_tables
+from benchmarks.heads_page import PAGE, with_tables
+from benchmarks.record import stored
 
 
 @pytest.mark.parametrize(("name", "tables"), [("heads", heads.tables), ("subject_heads", subject_heads.tables)])
