@@ -1,8 +1,8 @@
 """Settings, and the named recipes that choose them."""
 
+from heedful.config.changes import BUDGET_KEYS, asked_changes, merged, override, read_settings, with_room_for_patience
 from heedful.config.runtime import Runtime
 from heedful.config.settings import (
-    BUDGET_KEYS,
     MAX_BEAM,
     MAX_MEMORY,
     TRANSLATORS,
@@ -12,12 +12,7 @@ from heedful.config.settings import (
     SearchConfig,
     TrainConfig,
     VocabConfig,
-    asked_changes,
-    merged,
-    override,
-    read_settings,
     with_current_keys,
-    with_room_for_patience,
 )
 
 __all__ = [

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from heedful.config.settings import TRANSLATORS, merged, read_settings
+from heedful.config.changes import merged, read_settings
+from heedful.config.settings import TRANSLATORS
 from heedful.errors import one_of
 
 _FILE = read_settings(Path(__file__).with_suffix(".toml"))

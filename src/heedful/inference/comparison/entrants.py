@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from heedful.config.settings import settings_in_effect
+from heedful.config.changes import settings_in_effect
 from heedful.data.languages import language_of
 from heedful.errors import HeedfulError
 from heedful.inference.translator import Translator
