@@ -31,9 +31,10 @@ def kept(name: str) -> Path:
     return run
 
 
-def quick(minutes: int, work: Path) -> Result:
-    run = kept(f"minutes-{minutes}")
-    return trained(run, "multi30k", "--minutes", minutes) | evaluated("multi30k:test2016", run)
+def for_minutes(name: str, preset: str, minutes: int, work: Path) -> Result:
+    run = kept(name)
+    result = trained(run, "multi30k", "--preset", preset, "--minutes", minutes)
+    return result | evaluated("multi30k:test2016", run)
 
 
 def techniques(work: Path) -> Result:
@@ -106,7 +107,8 @@ def fine_tuning(work: Path) -> Result:
 
 
 MEASURES: dict[str, Measure] = {
-    **{f"minutes-{minutes}": partial(quick, minutes) for minutes in (1, 3, 10)},
+    **{f"minutes-{minutes}": partial(for_minutes, f"minutes-{minutes}", "quick", minutes) for minutes in (1, 3, 10)},
+    "best-10": partial(for_minutes, "best-10", "best", 10),
     "techniques": techniques,
     "paper-small": paper_small,
     "copy": copy,

@@ -19,6 +19,7 @@ from heedful.config.presets import PRESETS, preset_settings
         ({"train.warmup_steps": 100}, "no effect"),
         ({"train.r_drop": 2, "model.dropout": 0}, "no effect without dropout"),
         ({"train.optimizer": "adam", "train.muon_learning_rate": 0.1}, "no effect"),
+        ({"train.full_softmax_share": 0.1, "train.sampled_pieces": 0}, "no effect without a sample"),
         ({"model.d_hidden": 512}, "no effect on transformer"),
         ({"model.memory": 8}, "no effect on transformer"),
         ({"model.positions": "learned", "model.position_base": 5}, "no effect"),

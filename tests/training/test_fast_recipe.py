@@ -1,6 +1,7 @@
 """A preset may switch on every fast technique at once. Each model takes those that it can use."""
 
 import logging
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from heedful import HeedfulError, api, nn
 from heedful.config import Runtime, VocabConfig, presets
 from heedful.data.tokens import Sentences
 from heedful.ops.kernels.build import library
+from heedful.ops.sampling import draw_sample
 from heedful.runs.folder import Run
 from heedful.training.starting_weights import counted_embeddings
 
@@ -141,3 +143,11 @@ def test_the_batch_grows_with_the_tokens_read_unless_its_size_is_asked_for(tmp_p
 
     assert tokens_read("kept", {}) <= 12 * 160
     assert tokens_read("growing", {"train.batch_growth": 0.5}) > 12 * 200
+
+
+@pytest.mark.parametrize(("share", "sampled_updates"), [(0, 20), (0.28, 15)])
+def test_the_last_share_of_the_budget_has_the_full_softmax(train, monkeypatch, share, sampled_updates):
+    drawn = Mock(wraps=draw_sample)
+    monkeypatch.setattr("heedful.training.translation.draw_sample", drawn)
+    train(steps=20, settings={"train.full_softmax_share": share, "train.micro_batch_tokens": 10_000})
+    assert drawn.call_count == sampled_updates

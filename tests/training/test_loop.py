@@ -15,7 +15,13 @@ from heedful.runs.folder import Run
 from heedful.training import loop
 from heedful.training.translation import Translation
 
-NOISY = {"model.dropout": 0.2, "train.bpe_dropout": 0.2, "train.sampled_pieces": 8, "train.average_checkpoints": 40}
+NOISY = {
+    "model.dropout": 0.2,
+    "train.bpe_dropout": 0.2,
+    "train.sampled_pieces": 8,
+    "train.full_softmax_share": 0.3,
+    "train.average_checkpoints": 40,
+}
 
 
 def test_a_tiny_model_learns_a_toy_language(toy_run):

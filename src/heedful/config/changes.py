@@ -78,6 +78,8 @@ def override(base: Changes, changes: Changes) -> Config:
     config = with_room_for_patience(Config.from_settings(merged(base, changes)), changes)
     if "train.r_drop" in changes and config.train.r_drop and not config.model.dropout:
         raise HeedfulError("train.r_drop has no effect without dropout. Set model.dropout too.")
+    if "train.full_softmax_share" in changes and config.train.full_softmax_share and not config.train.sampled_pieces:
+        raise HeedfulError("train.full_softmax_share has no effect without a sample. Set train.sampled_pieces too.")
     settings = config.settings()
     unchanged = Config.from_settings(base).settings()
     arch = config.model.arch

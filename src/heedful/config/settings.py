@@ -75,6 +75,7 @@ class TrainConfig:
     micro_batch_tokens: int = bounded(0, 0)  # A larger batch is accumulated in parts. 0 lets the device decide.
     batching: Literal["by-length", "mixed"] = "by-length"
     sampled_pieces: int = bounded(0, 0)  # Beside a micro-batch's own, in a sampled softmax. 0 is the full softmax.
+    full_softmax_share: float = bounded(0.0, 0, 1)  # The last part of the budget, in which nothing is sampled.
     kernels: bool = False  # Whether to use the compiled kernels, where there are any. They draw other dropout.
     label_smoothing: float = bounded(0.1, 0, 1)
     optimizer: Literal["adam", "muon"] = "adam"

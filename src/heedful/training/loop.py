@@ -117,8 +117,8 @@ class Trainer:
         """One update: the gradient of its micro-batches, and a step of the optimiser along it."""
         progress = self.progress
         self.task.ramp_noise(update.epochs)
+        used_before = self.task.budget_used = self._used()
         gradients, loss, nll = self.workers.backward(update, seed=(self.config.train.seed, progress.step))
-        used_before = self._used()
         progress.epoch, progress.batch = update.following
         progress.seconds = self._clock()
         if not math.isfinite(loss):

@@ -17,6 +17,7 @@ _FOR_TRANSLATORS = (
     "train.casual_rate",
     "train.best_by",
     "train.sampled_pieces",
+    "train.full_softmax_share",
 )
 _FOR_SENTENCES = ("train.batching", "train.batch_growth", "vocab.fit_to_corpus")
 _NOT_FOR_PRETRAINING = (*_FOR_TRANSLATORS, "model.arch", "model.decoder_layers")

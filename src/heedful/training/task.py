@@ -46,6 +46,7 @@ class Task(nn.Module, ABC, Generic[MicroBatch]):
         # Only the model's own: a dropout inside a user's part keeps the rate that the user gave it.
         self.dropouts = [module for module in self.modules() if isinstance(module, Dropout)]
         self.noise = 1.0  # The share of its full strength that dropout has now.
+        self.budget_used = 0.0  # From 0 to 1. The trainer keeps it up to date.
 
     def set_starting_weights(self) -> None:
         """Improve on the model's random weights, if the task can. A run that resumes has no need of this."""
