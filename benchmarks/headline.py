@@ -8,11 +8,13 @@ def speed() -> str:
     """BLEU after a few minutes, and the race."""
     training = stored("training")
     one, three, ten = (training[f"minutes-{minutes}"]["bleu"] for minutes in (1, 3, 10))
+    best = training["best-10"]["bleu"]
     race = stored("peers")["race"]["2"]
     return (
-        f"The default preset scores **{one:.1f} BLEU after one minute**, {three:.1f} after three and {ten:.1f} after "
-        "ten, on Multi30k's test2016. This is how long it takes from the command to a given BLEU on the validation "
-        f"set:\n\n{headline_table(race)}\n"
+        f"On Multi30k's test2016 the default preset scores **{one:.1f} BLEU after one minute**, {three:.1f} after "
+        f"three and {ten:.1f} after ten. `--preset best` scores **{best:.1f} after ten minutes**.\n"
+        "This is how long the default takes from the command to a given BLEU on the validation set:\n\n"
+        f"{headline_table(race)}\n"
     )
 
 

@@ -108,7 +108,7 @@ def fine_tuning(work: Path) -> Result:
 
 MEASURES: dict[str, Measure] = {
     **{f"minutes-{minutes}": partial(for_minutes, f"minutes-{minutes}", "quick", minutes) for minutes in (1, 3, 10)},
-    "best-10": partial(for_minutes, "best-10", "best", 10),
+    **{f"best-{minutes}": partial(for_minutes, f"best-{minutes}", "best", minutes) for minutes in (3, 10)},
     "techniques": techniques,
     "paper-small": paper_small,
     "copy": copy,

@@ -9,7 +9,7 @@ from heedful.reproduce.store import ExperimentStore
 from heedful.reproduce.timing import ARCHITECTURES, TRANSFORMER
 
 AS_GOOD = -1.0  # A Transformer whose lead in BLEU is at least this can replace its rival.
-LONG_RUN = "`best` for 15,000 updates"
+LONG_RUN = "`best` for 10,000 updates"
 SUBSETS: dict[str, tuple[Options, int]] = {  # The options for each amount of data, and its number of updates.
     "1,000 pairs": ({"pairs": 1_000, "model.dropout": 0.3}, 400),
     "5,000 pairs": ({"pairs": 5_000}, 800),
@@ -32,7 +32,7 @@ def plain_run(store: ExperimentStore) -> Runs:
 
 def long_run(store: ExperimentStore) -> Runs:
     """A deeper Transformer, trained until its loss has settled. Its heads are scored too, so it starts plain."""
-    return store.translator(preset="best", steps=store.steps(15_000), **store.recipe.plain_start("best"))
+    return store.translator(preset="best", steps=store.steps(10_000), **store.recipe.plain_start("best"))
 
 
 def rivals(store: ExperimentStore, names: Iterable[str] = ARCHITECTURES) -> dict[str, Options]:
