@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import timedelta
@@ -11,12 +12,29 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
 _SECONDS_BETWEEN_BARS = 0.5
 _SECONDS_BETWEEN_LINES = 15.0
+_SECONDS_OF_PACE = 60.0
 _SCORES = {"dev_nll": "validation NLL {:.2f}", "dev_bleu": "validation BLEU {:.1f}"}
 
 
 def validation_scores(line: Mapping[str, float], suffix: str = "") -> list[str]:
     """Each validation figure in a line of the log, with its label. A `suffix` such as "/news" picks one dev set's."""
     return [label.format(line[key + suffix]) for key, label in _SCORES.items() if key + suffix in line]
+
+
+class Pace:
+    """How fast the budget has been used lately. Updates slow down as the batch grows, so a run's mean misleads."""
+
+    def __init__(self, first_second: float) -> None:
+        self.recent = deque([(first_second, 0.0)])  # An extension's budget begins where the run's ended.
+
+    def seconds_left(self, seconds: float, used: float) -> float:
+        """Note that this share of the budget was used by this time, and estimate the time for the rest."""
+        self.recent.append((seconds, used))
+        while seconds - self.recent[1][0] >= _SECONDS_OF_PACE:
+            self.recent.popleft()
+        earlier_seconds, earlier_used = self.recent[0]
+        gained = used - earlier_used
+        return (seconds - earlier_seconds) * (1 - used) / gained if gained > 0 else 0
 
 
 class _Console(Console):
@@ -36,7 +54,7 @@ class Display:
         self.bar = Progress(*columns, console=self.console, auto_refresh=False, disable=not self.live)
         self.row = self.bar.add_task("", total=1.0)
         self.on_closed = on_closed
-        self.first_second = first_second  # An extension's budget begins where the run's ended.
+        self.pace = Pace(first_second)
         self.shown_at = -math.inf
 
     def __enter__(self) -> "Display":
@@ -66,8 +84,7 @@ class Display:
                 self._show_progress(line, used)
 
     def _show_progress(self, line: Mapping[str, float], used: float) -> None:
-        spent = line["seconds"] - self.first_second
-        seconds_left = spent * (1 - used) / used if used else 0
+        seconds_left = self.pace.seconds_left(line["seconds"], used)
         left = timedelta(seconds=round(min(seconds_left, 1e10)))  # An endless budget would overflow.
         speed = line["tokens"] / max(line["seconds"], 1e-6)
         text = f"step {line['step']:,}  loss {line['loss']:.2f}  {speed:,.0f} tokens/s  {left} left"
