@@ -30,7 +30,6 @@ def _arguments() -> argparse.Namespace:
     parser.add_argument("--only", action="append", metavar="NAME", help="run this one, saved or not; may be repeated")
     parser.add_argument("--threads", type=int, help="default: all cores for the race, otherwise 1")
     parser.add_argument("--limit", type=float, default=30, metavar="MINUTES", help="of a race (default: %(default)s)")
-    parser.add_argument("--float32", action="store_true", help="race without bf16, even where the processor has it")
     parser.add_argument("--work", type=Path, default=Path.home() / ".cache/heedful-peers", help="default: %(default)s")
     parser.add_argument("--results", type=Path, default=Path(__file__).parents[1] / "results/peers.json")
     args = parser.parse_args()
@@ -85,7 +84,7 @@ def _measure_all(args: argparse.Namespace, bench: Bench) -> None:
 def main() -> None:
     args = _arguments()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Unwind, or a frozen trainer would be left behind.
-    bench = Bench(args.work.resolve(), args.threads, args.float32)
+    bench = Bench(args.work.resolve(), args.threads)
     if args.task == "report":
         print(report(_load(args.results)))
     elif args.task == "install":

@@ -13,7 +13,7 @@ from . import ours
 from .bench import Bench, BenchmarkError, progress
 from .data import bleu
 from .machine import bf16_pays
-from .recipes import ENDLESS, HEEDFUL_MINUTES, MARKS, OURS, RACE, SAVE_EVERY, Recipe
+from .recipes import ENDLESS, HEEDFUL_MINUTES, IN_FLOAT32, MARKS, OURS, RACE, SAVE_EVERY, Recipe
 from .toolkits import PEERS, Peer
 
 CONTESTANTS = (*OURS, *PEERS)
@@ -22,7 +22,7 @@ Finish = dict[str, Any]
 
 def measure(bench: Bench, name: str, limit_minutes: float) -> dict[str, Any]:
     """`marks` holds a finish for each mark that was reached, and `scores` every BLEU that was taken."""
-    bench = replace(bench, float32=bench.float32 or not bf16_pays(bench))
+    bench = replace(bench, float32=name == IN_FLOAT32 or not bf16_pays(bench))
     result: dict[str, Any] = {"limit_minutes": limit_minutes, "float32": bench.float32, "marks": {}, "scores": []}
     if name in OURS:
         _race_heedful(bench, OURS[name], result)

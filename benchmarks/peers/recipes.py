@@ -48,8 +48,10 @@ RACE: dict[str, dict[tuple[int, ...], Recipe]] = {
     "marian": {MARKS: Recipe(rate=0.0015, warmup=400, averaging=0.01)},
     "joeynmt": {MARKS: Recipe(batch=700, warmup=400)},
 }
+IN_FLOAT32 = "heedful-float32"
 OURS: dict[str, dict[str, object]] = {
     "heedful": {},
+    IN_FLOAT32: {},
     "heedful-no-kernels": {"train.kernels": False, "train.batching": "by-length"},
     "heedful-lstm": {"model.arch": "lstm", "model.input_feeding": False},
 }

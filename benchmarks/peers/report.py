@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-from .recipes import MARKS, OURS
+from .recipes import IN_FLOAT32, MARKS, OURS
 
 Results = Mapping[str, Any]
 Row = Sequence[str]
@@ -15,6 +15,7 @@ _RACE_TARGET_IN_FLOAT32 = 4
 _ON_PYTORCH = ("eole", "sockeye", "joeynmt")
 _NAMES = {
     "heedful": "Heedful",
+    IN_FLOAT32: "Heedful in float32",
     "heedful-no-kernels": "Heedful without its kernels",
     "heedful-lstm": "Heedful's fused LSTM",
     "ctranslate2": "Heedful's CTranslate2 export",
@@ -54,8 +55,6 @@ def _race(saved: Results) -> Tables:
     for _, label, result in _in_order(saved):
         best = max((score["bleu"] for score in result["scores"]), default=0)
         rows.append([label, *(_finish(result, mark) for mark in MARKS), f"{best:.1f}"])
-    in_float32 = all(result["float32"] for result in saved.values())
-    wanted_lead = _RACE_TARGET_IN_FLOAT32 if in_float32 else _RACE_TARGET
     targets = []
     for mark in MARKS:
         finishes = {name: result["marks"].get(str(mark)) for name, result in saved.items()}
@@ -67,7 +66,10 @@ def _race(saved: Results) -> Tables:
         }
         unfinished = [name for name, finish in finishes.items() if not finish]
         what = f"Time to {mark} BLEU"
-        targets += _lead(what, speeds, _TOOLKITS, wanted_lead, unfinished)
+        targets += _lead(what, speeds, _TOOLKITS, _RACE_TARGET, unfinished)
+        if IN_FLOAT32 in speeds:  # The toolkits keep their faster precision, which can only lower this ratio.
+            without_bf16 = speeds | {"heedful": speeds[IN_FLOAT32]}
+            targets += _lead(f"{what} in float32", without_bf16, _TOOLKITS, _RACE_TARGET_IN_FLOAT32, unfinished)
         targets += _lead(what, speeds, ["plain"], None, unfinished)
         targets += _lead(what, speeds, ["heedful-no-kernels"], None)
         targets += _lead(what, speeds, ["heedful-lstm"], 1 if mark == MARKS[-1] else None)
