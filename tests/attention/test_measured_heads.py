@@ -251,13 +251,19 @@ def test_masking_a_head_equals_cutting_its_output_weights(translator, toy_corpus
     assert (changes["nll_change"], changes["bleu_change"]) == pytest.approx((0, 0), abs=1e-6)
 
 
-def test_pruning_removes_a_dead_head_early_and_ends_with_no_translation(translator, toy_corpus):
+def test_pruning_removes_a_dead_head_before_every_useful_one_and_ends_with_no_translation(translator, toy_corpus):
     corpus = read_corpus(str(toy_corpus))
     dev, test = corpus.select(range(30)), corpus.select(range(30, 50))
     with torch.no_grad():
         translator.model.decoder[0].cross_attention.w_o.weight[:, 16:] = 0
     report = pruning_report(translator, dev, test)
-    assert report["order"].index({"kind": "cross", "head": (0, 1)}) < len(report["order"]) / 2
+    # Some of a toy's heads do harm, and rightly go before the dead one. How many depends on the processor.
+    trial = Trial(translator, dev.select([row for row in range(30) if dev.sources[row] not in test.sources]))
+    cost = [trial.nll([Head(each["kind"], *each["head"])]) - trial.nll() for each in report["order"]]
+    dead = report["order"].index({"kind": "cross", "head": (0, 1)})
+    assert cost == sorted(cost)
+    assert cost[dead] == pytest.approx(0, abs=1e-6)
+    assert cost[-1] > 0.01
     assert [point["removed"] for point in report["curve"]] == list(range(11))
     assert report["curve"][0]["bleu"] > 30 > 10 > report["curve"][-1]["bleu"]
     with pytest.raises(HeedfulError, match="Give others with --dev"):
