@@ -259,7 +259,8 @@ def test_pruning_removes_a_dead_head_before_every_useful_one_and_ends_with_no_tr
     report = pruning_report(translator, dev, test)
     # Some of a toy's heads do harm, and rightly go before the dead one. How many depends on the processor.
     trial = Trial(translator, dev.select([row for row in range(30) if dev.sources[row] not in test.sources]))
-    cost = [trial.nll([Head(each["kind"], *each["head"])]) - trial.nll() for each in report["order"]]
+    whole = trial.nll()
+    cost = [trial.nll([Head(each["kind"], *each["head"])]) - whole for each in report["order"]]
     dead = report["order"].index({"kind": "cross", "head": (0, 1)})
     assert cost == sorted(cost)
     assert cost[dead] == pytest.approx(0, abs=1e-6)
