@@ -11,6 +11,7 @@ from heedful.reproduce.claims import CLAIMS
 from heedful.reproduce.evidence import RESAMPLES, Evidence
 from heedful.reproduce.recipes import Recipe
 from heedful.reproduce.store import ExperimentStore
+from heedful.reproduce.study import reproduce
 
 
 @pytest.fixture
@@ -57,6 +58,25 @@ def test_the_papers_test_set_is_scored_and_the_outside_model_may_be_absent(gathe
     assert evidence.checks[-1].has_figures
     assert list(evidence.figures[0].content.lines["quick, trained on Tatoeba"]) == [5, 30, 200]
     assert "t5-small was not scored" in evidence.notes[0]
+
+
+def test_a_finished_study_scores_the_outside_model_once_it_can_be_had(gather, tmp_path, monkeypatch):
+    def attention_examples(workspace, run, weights):
+        return {"translations": [], "pictures": [], "trained_on": "tatoeba:train"}
+
+    def outside_news(workspace, model):
+        return {"bleu": 24.0, "resampled": [24.0] * RESAMPLES}
+
+    def finding():
+        results = reproduce(tmp_path / "study", "full", ["gap"], Runtime(1, "cpu", "fp32"))
+        return next(claim["finding"] for claim in results["claims"] if claim["name"] == "gap")
+
+    monkeypatch.setattr("heedful.reproduce.verdicts.picture", lambda charts: b"")
+    monkeypatch.setattr("heedful.reproduce.study.supplied", lambda name: None)
+    monkeypatch.setattr(experiments, "attention_examples", attention_examples)
+    assert "t5-small" not in finding()
+    monkeypatch.setattr(experiments, "outside_news", outside_news)
+    assert finding().endswith("t5-small scores 24.0.")
 
 
 def test_architectures_also_meet_on_tatoeba_and_on_long_inputs(gather):

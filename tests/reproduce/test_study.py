@@ -152,7 +152,7 @@ def test_results_from_a_gpu_and_the_talks_stay_in_the_report_where_neither_is_at
     shutil.copytree(study / "figures", tmp_path / "figures")
     results = reproduce(tmp_path, "full", ["bleu", "gap"], RUNTIME)
     claims = {claim["name"]: claim for claim in results["claims"]}
-    assert claims["base-model"]["tables"][0][1][0].startswith("on a GPU")
+    assert [row[0][:8] for row in claims["base-model"]["tables"][0][1:]] == ["on a GPU", "on a CPU"]
     assert "IWSLT14" in claims["bleu"]["tables"][0][-1][0]
     assert "not in $HEEDFUL_DATA" in results["failed"]["difficulty corpus=iwslt14-sample"]
 

@@ -56,10 +56,10 @@ def reproduce(
         store = ExperimentStore(folder, results, runtime, Recipe.installed(), running=not redraw)
         results["bundled"] = _bundled_examples(store)
         bundled_failures = store.missing & store.entries.keys()
-        unfinished = [] if redraw else [claim for claim in chosen if _is_unfinished(claim, store)]
+        to_run = [] if redraw else [claim for claim in chosen if _may_run(claim, store)]
         if jobs.count > 1:
-            run_side_by_side(unfinished, store, jobs)
-        for claim in unfinished:
+            run_side_by_side(to_run, store, jobs)
+        for claim in to_run:
             claim.gather(store, Evidence())
         # Judged only now, since an experiment that ran for a later claim may bear on an earlier one.
         _judge_all(store, bundled_failures)
@@ -112,10 +112,12 @@ def _choose_corpus() -> dict[str, str]:
     return {"corpus": "multi30k", "data": splits[0].credit}
 
 
-def _is_unfinished(claim: Claim, store: ExperimentStore) -> bool:
-    """A claim that is complete under any recipe is left alone. Any other is completed under the installed one."""
+def _may_run(claim: Claim, store: ExperimentStore) -> bool:
+    """A claim that is complete under an earlier recipe is left alone. Any other runs under the installed one."""
     stored, _ = stored_runs(claim, store)
-    if stored.missing and stored.recipe.name != store.recipe.name:
+    if stored.recipe.name == store.recipe.name:
+        return True  # Even a complete one may gain an experiment that needs a download or a GPU.
+    if stored.missing:
         log.warning(
             "The claim %s was begun with other presets (%s), and runs with different presets cannot be compared. "
             "All of its experiments now run with the installed ones. The earlier results stay in results.json.",

@@ -85,7 +85,8 @@ def loss(store: ExperimentStore, evidence: Evidence) -> None:
     evidence.table_of_runs("Model", runs | {"the copy task": copier}, *columns)
     evidence.learning_curves(
         runs,
-        "The NLL of the training batches. Dropout is on there, so the curves end above the checks, which have it off.",
+        "The NLL of the training batches, with dropout on, and estimated where the softmax is sampled. "
+        "The checks are exact and have dropout off, so they differ from the ends of the curves.",
         target=Target(_LOW_LOSS, f"target: {_LOW_LOSS}"),
     )
 
@@ -121,27 +122,40 @@ def architectures(store: ExperimentStore, evidence: Evidence) -> None:
 
 def base_model(store: ExperimentStore, evidence: Evidence) -> None:
     """Whether a model of the paper's size learns, and translates."""
-    how, run = _base_model_run(store)
-    learns = evidence.check(
-        "Validation NLL, against piece frequencies", run.mean("dev_nll"), "<", run.mean("frequency_nll"), ".2f"
-    )
-    updates = shown(run.mean("steps"), ",.0f")
-    clauses = [f"after {updates} updates {how}, validation NLL is {figures(learns)}"]
-    if store.has_real_text:
-        translates = evidence.check("Test BLEU", run.bleu.estimate(), "≥", _GOOD_BLEU)
-        outcome = {MET: "passes", NOT_MET: "is short of", INCONCLUSIVE: "cannot be told from"}[translates.verdict]
-        clauses.append(f"its BLEU ({figures(translates)}) {outcome} 25")
-    share = run.mean("tokens") / (_PAPERS_STEPS * _PAPERS_BATCH)
-    clauses.append(f"the run saw {shown(share, '.2%')} as many tokens as the paper's")
+    runs = _base_model_runs(store)
+    clauses = []
+    for how, run in runs.items():
+        which = f", {how}" if len(runs) > 1 else ""
+        learns = evidence.check(
+            f"Validation NLL, against piece frequencies{which}",
+            run.mean("dev_nll"),
+            "<",
+            run.mean("frequency_nll"),
+            ".2f",
+        )
+        updates = shown(run.mean("steps"), ",.0f")
+        share = shown(run.mean("tokens") / (_PAPERS_STEPS * _PAPERS_BATCH), ".2%")
+        clause = f"after {updates} updates {how} ({share} of the paper's tokens), validation NLL is {figures(learns)}"
+        if store.has_real_text:
+            translates = evidence.check(f"Test BLEU{which}", run.bleu.estimate(), "≥", _GOOD_BLEU)
+            outcome = {MET: "passes", NOT_MET: "is short of", INCONCLUSIVE: "cannot be told from"}[translates.verdict]
+            clause += f" and BLEU ({figures(translates)}) {outcome} 25"
+        clauses.append(clause)
+        _add_both_curves(evidence, how, run)
     evidence.finding = sentence(clauses)
-    evidence.table_of_runs("Trained", {how: run}, "Parameters", "Seconds", "Updates")
+    evidence.table_of_runs("Trained", runs, "Training NLL", "Parameters", "Seconds", "Updates")
+
+
+def _add_both_curves(evidence: Evidence, how: str, run: Runs) -> None:
     [result] = run.seeds
     lines = {
         "training, with dropout": result.series("curve_by_update"),
         "validation": result.series("dev_curve_by_update"),
     }
-    chart = Chart("updates", "NLL, nats a token", lines, target=Target(result["frequency_nll"], "piece frequencies"))
-    evidence.figure(chart, "The dashed line is the NLL of guessing every piece by its frequency in the training set.")
+    evidence.figure(
+        Chart("updates", "NLL, nats a token", lines, target=Target(result["frequency_nll"], "piece frequencies")),
+        f"Trained {how}. The dashed line is the NLL of guessing every piece by its frequency in the training set.",
+    )
 
 
 def _copy_run(store: ExperimentStore) -> Runs:
@@ -188,21 +202,25 @@ def _where_it_keeps_up(checks: Mapping[str, Mapping[str, Check]]) -> str:
     return sentence(clauses)
 
 
-def _base_model_run(store: ExperimentStore) -> tuple[str, Runs]:
-    """The best that this study's machines can do for the paper's base model, and a few words on how it was trained."""
+def _base_model_runs(store: ExperimentStore) -> dict[str, Runs]:
+    """The best that this study's machines can do for the paper's base model, by a few words on how it was trained."""
     paper: dict[str, Any] = {"preset": "paper", "train.validations": 10}
     steps = _PAPERS_STEPS if store.recipe.name == RELEASE_1 else _STEPS_ON_A_GPU
     whole_batches = paper | {"steps": store.steps(steps), "train.micro_batch_tokens": _PAPERS_BATCH}
+    # Only release 1's results have this run. An hour ends inside the paper's warm-up, hence the fast recipe below.
+    small_batches = paper | {"minutes": store.minutes(60), "train.batch_tokens": 1_000}
+    settings = Config.from_settings(preset_settings("paper")).settings()
+    fast = {key: settings[key] for key in _SHAPE} | {"minutes": store.minutes(60), "train.validations": 10}
+
+    runs = {}
     gpu = store.on("cuda")
     if gpu.running or gpu.has_tried(**whole_batches):
-        return "on a GPU with the paper's recipe", gpu.translator(**whole_batches)
-    # Only release 1's results have this run. An hour ends inside the paper's warm-up, hence the fast recipe below.
-    for_an_hour = paper | {"minutes": store.minutes(60), "train.batch_tokens": 1_000}
-    if store.has_tried(**for_an_hour):
-        return "on a CPU with the paper's recipe in 1,000-token batches", store.translator(**for_an_hour)
-    settings = Config.from_settings(preset_settings("paper")).settings()
-    options = {key: settings[key] for key in _SHAPE} | {"minutes": store.minutes(60), "train.validations": 10}
-    return "on a CPU with the `quick` recipe", store.translator(**options)
+        runs["on a GPU with the paper's recipe"] = gpu.translator(**whole_batches)
+    if store.has_tried(**small_batches):
+        runs["on a CPU with the paper's recipe in 1,000-token batches"] = store.translator(**small_batches)
+    if not runs or store.has_tried(**fast):
+        runs["on a CPU with the `quick` recipe"] = store.on("cpu").translator(**fast)
+    return runs
 
 
 def _presets(store: ExperimentStore) -> dict[str, Runs]:
