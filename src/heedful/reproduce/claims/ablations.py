@@ -84,17 +84,22 @@ def recipe(store: ExperimentStore, evidence: Evidence) -> None:
     }
     evidence.table_of_runs("Post-norm, Adam", runs, "Validation NLL")
     evidence.learning_curves(runs, "The NLL of the training batches, for the first seed. Each line changes one thing.")
+    by_runs = {f"{store.budget.steps} updates": checks}
     if store.follows_up:
         evidence.supersede([checks.pop("label smoothing")])
         pair = {name: changes[name] for name in ("the recipe", "no smoothing")}
-        runs = store.until_decided(pair, 0, MARGIN, pairs=5_000, steps=store.steps(_LONG_STEPS), **SHORT_RECIPE)
-        checks["label smoothing in long runs on few pairs"] = _check_long_run(evidence, runs, *pair)
+        steps = store.steps(_LONG_STEPS)
+        runs = store.until_decided(pair, 0, MARGIN, pairs=5_000, steps=steps, **SHORT_RECIPE)
+        by_runs[f"{steps:,} updates on 5,000 pairs"] = {"label smoothing": _check_long_run(evidence, runs, *pair)}
         evidence.table_of_runs("On 5,000 pairs", runs, "Training NLL", "Validation NLL", "Updates")
+    evidence.finding = sentence(f"in runs of {which}, {_effects(checks)}" for which, checks in by_runs.items())
+
+
+def _effects(checks: dict[str, Check]) -> str:
     clauses = by_verdict(
         checks, met="BLEU gains from {}", not_met="BLEU loses by {}", undecided="no effect shows for {}"
     )
-    clauses += no_effect_beyond(checks.values())
-    evidence.finding = f"In runs of {store.budget.steps} updates, {'; '.join(clauses)}."
+    return "; ".join(clauses + no_effect_beyond(checks.values()))
 
 
 def _check_long_run(evidence: Evidence, runs: dict[str, Runs], better: str, worse: str) -> Check:
