@@ -6,6 +6,7 @@ import pytest
 from heedful.config import Runtime
 from heedful.inference.significance import Estimate
 from heedful.reproduce.claims import Claim
+from heedful.reproduce.claims.extensions import pretraining
 from heedful.reproduce.claims.speed import sooner
 from heedful.reproduce.evidence import RESAMPLES, Check, Evidence, Result, Runs
 from heedful.reproduce.findings import by_verdict, sentence
@@ -78,13 +79,35 @@ def test_only_close_variants_get_three_seeds(store):
     [
         ({"bleu": 30}, 0, {3}),  # The interval is narrow at once.
         ({"bleu": 20, "luck": 2}, 0, {3}),  # It is wide, but clear of the bound.
-        ({"bleu": 20, "luck": 2}, None, {8}),
+        ({"bleu": 20, "luck": 2}, None, {12}),
         ({"bleu": 30, "luck": 0.35}, 0, {4, 5, 6, 7}),
     ],
 )
 def test_seeds_are_added_until_a_lead_is_decided_or_known_closely(store, rival, bound, seeds):
     runs = store.until_decided({"first": {"bleu": 30}, "rival": rival}, bound, margin=0.4)
     assert len(runs["rival"].seeds) == len(runs["first"].seeds) in seeds
+
+
+def test_more_seeds_do_not_change_the_minutes_of_pretrainings_rival(store, monkeypatch):
+    """Jobs ask anew after each result, so minutes that moved with each seed would start a long run for each."""
+    rivals = []
+
+    def encoder(workspace, corpus, minutes):
+        return {"run": "encoder", "seconds": 300, "lines": 1, "removed": 0}
+
+    def translator(workspace, corpus, seed, init=None, minutes=None, **options):
+        if minutes:
+            rivals.append(minutes)
+        return run(22 + 3 * (-1) ** seed if init else 20) | {"seconds": 30 * seed}
+
+    def syntax(workspace, corpus, run):
+        return {}
+
+    for experiment in (encoder, translator, syntax):
+        monkeypatch.setattr(f"heedful.reproduce.experiments.{experiment.__name__}", experiment)
+    pretraining(store, Evidence())
+    assert any("seed=12" in key for key in store.entries)
+    assert rivals == [6, 6, 6]
 
 
 def test_a_superseded_check_stays_in_the_report_and_no_longer_decides():

@@ -20,7 +20,7 @@ Entry = dict[str, Any]  # In results.json: the machine, the recipe, and a result
 
 _CLOSE = 2.0  # BLEU. A difference that is nearer than this to its bound gets several seeds.
 _FEWEST_SEEDS = 3  # Where there are several.
-_MOST_SEEDS = 8
+_MOST_SEEDS = 12
 
 
 @dataclass(frozen=True)

@@ -58,6 +58,9 @@ def pretraining(store: ExperimentStore, evidence: Evidence) -> None:
     plain = store.recipe.plain_start()
     from_nothing = by_amount_of_data(store, plain)
     pretrained = by_amount_of_data(store, {"init": encoder_folder})
+    # Pretraining costs time too, so a fair rival trains from nothing for as long as both stages took.
+    # The follow-up's seeds are left out, or each of them would call for a rival with slightly other minutes.
+    minutes = {size: round((encoder["seconds"] + runs.mean("seconds")) / 60, 5) for size, runs in pretrained.items()}
     checks = {}
     for size in _FEW_PAIRS:
         if store.follows_up:
@@ -75,8 +78,6 @@ def pretraining(store: ExperimentStore, evidence: Evidence) -> None:
             undecided="the gain from pretraining is too near 2 BLEU to tell on {}",
         )
     )
-    # Pretraining costs time too, so a fair rival trains from nothing for as long as both stages took.
-    minutes = {size: round((encoder["seconds"] + runs.mean("seconds")) / 60, 5) for size, runs in pretrained.items()}
     as_long = {
         size: store.translator(minutes=minutes[size], **options, **plain) for size, (options, _) in SUBSETS.items()
     }
