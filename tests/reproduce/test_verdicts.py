@@ -5,7 +5,7 @@ import pytest
 
 from heedful.config import Runtime
 from heedful.inference.significance import Estimate
-from heedful.reproduce.claims import Claim
+from heedful.reproduce.claims import CLAIMS, Claim
 from heedful.reproduce.claims.extensions import pretraining
 from heedful.reproduce.claims.speed import sooner
 from heedful.reproduce.evidence import RESAMPLES, Check, Evidence, Result, Runs
@@ -126,3 +126,36 @@ def test_a_quick_study_can_judge_a_claim_that_the_published_one_lacks(store, mon
     store.results["budget"] = "quick"
     entry, _ = judge(Claim("mine", lambda store, evidence: None), store)
     assert (entry["verdict"], entry["stored"]) == ("inconclusive", False)
+
+
+@pytest.mark.parametrize(
+    ("budget", "offsets", "diagonal", "stored", "own_verdict"),
+    [
+        ("quick", [-1, 1], 0.8, False, "met"),
+        ("quick", [1, 1], 0.8, True, "not met"),
+        ("quick", [1, 1], 0.3, False, "not met"),
+        ("full", [1, 1], 0.8, False, "not met"),
+    ],
+)
+def test_a_quick_run_decides_the_diagonal_but_cannot_fail_for_lack_of_diverse_heads(
+    store, monkeypatch, budget, offsets, diagonal, stored, own_verdict
+):
+    def translator(workspace, **options):
+        return {"run": "plain", "steps": 2_000}
+
+    def roles(workspace, corpus, run):
+        alike = {"offset_share": 0.9, "role": "", "entropy": 1, "distance": 1}
+        encoder = [alike | {"head": [0, head], "offset": offset} for head, offset in enumerate(offsets)]
+        return {"encoder": encoder, "cross": [{"diagonal": diagonal}]}
+
+    def attention_examples(workspace, run):
+        return {}
+
+    for experiment in (translator, roles, attention_examples):
+        monkeypatch.setattr(f"heedful.reproduce.experiments.{experiment.__name__}", experiment)
+    store.results["budget"] = budget
+    claim = next(claim for claim in CLAIMS if claim.name == "head-roles")
+    claim.gather(store, Evidence())
+    entry, _ = judge(claim, store)
+    assert (entry["stored"], entry.get("own_verdict", entry["verdict"])) == (stored, own_verdict)
+    assert f"{diagonal:.0%} of its weight" in entry.get("own_finding", entry["finding"])

@@ -123,6 +123,7 @@ class Evidence:
     tables: list[list[list[str]]] = field(default_factory=list)  # The first row of each is its headings.
     figures: list[Figure] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    too_short: bool = False  # A quick study's run ended before it could decide, so the published verdict is shown.
 
     @property
     def verdict(self) -> str:

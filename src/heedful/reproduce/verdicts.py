@@ -67,7 +67,8 @@ def judge(claim: Claim, store: ExperimentStore) -> tuple[dict[str, Any], set[str
     }
     # A claim that was added after the published study has no verdict there, and keeps its own.
     published = json.loads((files(__package__) / PUBLISHED).read_bytes()).get(claim.name)
-    if published and not store.budget.full and claim.quick != InQuickStudy.DECIDED:
+    decided = store.budget.full or (claim.quick == InQuickStudy.DECIDED and not evidence.too_short)
+    if published and not decided:
         entry |= {
             "finding": published["finding"],
             "verdict": published["verdict"],

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from heedful.inference.significance import Estimate
 from heedful.reproduce import experiments
 from heedful.reproduce.claims.shared_runs import LONG_RUN, long_run, plain_run
-from heedful.reproduce.evidence import NOT_MET, Check, Evidence, Result
+from heedful.reproduce.evidence import MET, NOT_MET, Check, Evidence, Result
 from heedful.reproduce.findings import by_verdict, figures, sentence
 from heedful.reproduce.store import ExperimentStore
 from heedful.views.head_tables import head_name
@@ -39,8 +39,10 @@ def roles(store: ExperimentStore, evidence: Evidence) -> None:
         f"{figures(diverse)} fixed offset{plural} (target 2), and the most diagonal cross-attention head has "
         f"{figures(follows_diagonal)} of its weight near the diagonal (target 50%)."
     )
+    # Any run decides the diagonal, which forms early. On a slow machine a quick one ends before the offsets form.
     if diverse.verdict == NOT_MET and not store.budget.full:
-        evidence.finding = f"{evidence.finding[:-1]}; so short a run may end before its heads have specialised."
+        evidence.finding = f"{evidence.finding[:-1]}; heads take more training than this to become diverse."
+        evidence.too_short = follows_diagonal.verdict == MET
     cells = {"Role": "{role}", "Entropy, nats": "{entropy:.2f}", "Distance from the others, bits": "{distance:.2f}"}
     columns = {heading: [cell.format_map(head) for head in encoder.values()] for heading, cell in cells.items()}
     evidence.table("Encoder head", encoder, columns)
