@@ -77,6 +77,7 @@ def test_a_finished_study_scores_the_outside_model_once_it_can_be_had(gather, tm
     assert "t5-small" not in finding()
     monkeypatch.setattr(experiments, "outside_news", outside_news)
     assert finding().endswith("t5-small scores 24.0.")
+    assert gather("gap").figures[0].content.outside.level == 24
 
 
 def test_architectures_also_meet_on_tatoeba_and_on_long_inputs(gather):

@@ -27,7 +27,7 @@ Points = Mapping[float, float]
 
 
 class Target(NamedTuple):
-    """A level that the lines are held against, drawn dashed."""
+    """A level that the lines are held against."""
 
     level: float
     label: str
@@ -43,7 +43,8 @@ class Chart:
     log_x: bool = False
     from_zero: bool = True
     note: str = ""
-    target: Target | None = None
+    target: Target | None = None  # Drawn dashed.
+    outside: Target | None = None  # The level of a model that has no place on the x axis, drawn dotted.
     intervals: Mapping[str, Mapping[float, tuple[float, float]]] = field(default_factory=dict)  # Shaded, by line.
     repeats: Mapping[str, Sequence[Points]] = field(default_factory=dict)  # A line's other seeds, drawn faintly.
     ticks: Mapping[float, str] = field(default_factory=dict)  # Labels for the x axis, in place of numbers.
@@ -53,8 +54,9 @@ class Chart:
         for place, name in enumerate(self.lines):
             if (line := self._draw_line(axes, name, place)) and name:
                 legend[name] = line
-        if self.target:
-            legend[self.target.label] = axes.axhline(self.target.level, color=_MUTED, linestyle="--", linewidth=1)
+        for mark, dashes in ((self.target, "--"), (self.outside, ":")):
+            if mark:
+                legend[mark.label] = axes.axhline(mark.level, color=_MUTED, linestyle=dashes, linewidth=1)
         self._draw_axes(axes)
         if legend:
             _draw_legend(axes, legend)
@@ -160,7 +162,7 @@ def _legend_columns(names: Sequence[str]) -> int:
 
 
 def _legend_rows(chart: Chart) -> int:
-    names = [*chart.lines, *([chart.target.label] if chart.target else [])]
+    names = [*chart.lines, *(mark.label for mark in (chart.target, chart.outside) if mark)]
     rows = sum(len(_wrapped(name, _LETTERS_ACROSS).splitlines()) for name in names)
     return math.ceil(rows / _legend_columns(names))
 

@@ -78,16 +78,18 @@ def _add_news(store: ExperimentStore, evidence: Evidence) -> str:
 
     sizes = {name: runs.mean("pairs") / 1_000 for name, runs in trained.items()}
     lines = {"quick, trained on Tatoeba": {sizes[name]: on_news[name].mean("bleu") for name in trained}}
+    level = None
     # It needs an extra and a download, and no check rests on it, so a study is complete without it.
     if outside := store.aside().measure(experiments.outside_news, model=_OUTSIDE_MODEL):
         on_news[_OUTSIDE_MODEL] = Runs([outside])
+        level = Target(outside["bleu"], f"{_OUTSIDE_MODEL}, scored by the same code")
         clause += f", while {_OUTSIDE_MODEL} scores {outside['bleu']:.1f}"
     else:
         evidence.notes.append(f"{_OUTSIDE_MODEL} was not scored. It needs `heedful[hf]`, and a download.")
     evidence.table_of_runs("On newstest2014", on_news, "chrF")
     target = Target(_PAPERS_BLEU, "the paper, with 4.5 million pairs")
     evidence.figure(
-        Chart("thousands of training pairs", "BLEU on newstest2014", lines, log_x=True, target=target),
+        Chart("thousands of training pairs", "BLEU on newstest2014", lines, log_x=True, target=target, outside=level),
         "Each point is one run. The paper's BLEU is on tokenised text, which raises it somewhat.",
     )
     return clause
