@@ -24,16 +24,25 @@ def add_study(published: Path, folder: Path) -> None:
         sys.exit(f"{folder} holds no study. Name a folder that `heedful reproduce` wrote.")
     if study["corpus"] != results["corpus"]:
         sys.exit(f"{folder} is a study of {study['corpus']}, and the published one is of {results['corpus']}.")
+    _copy_pictures(study, folder, published)
     results["recipes"] |= study["recipes"]
     for key, entry in study["experiments"].items():
         if "result" in entry:
             name = entry.get("name", key)
             results["experiments"][experiment_key(results, name, entry["recipe"])] = entry | {"name": name}
-            for picture in entry["result"].get("pictures", []):
-                shutil.copyfile(folder / "figures" / picture, published / "figures" / picture)
     # With this flag the claims on speed need a GPU's timings, so a GPU that only trained must not set it.
     results["gpu"] = any(key.startswith("speed gpu=True") for key in results["experiments"])
     write_results(published, results)
+
+
+def _copy_pictures(study: Results, folder: Path, published: Path) -> None:
+    """A study that went on from the published results names pictures that only the published folder has."""
+    names = [name for entry in study["experiments"].values() for name in entry.get("result", {}).get("pictures", [])]
+    for name in names:
+        if (folder / "figures" / name).is_file():
+            shutil.copyfile(folder / "figures" / name, published / "figures" / name)
+        elif not (published / "figures" / name).is_file():
+            sys.exit(f"{folder / 'figures'} lacks {name}, which its results name. Nothing more was published.")
 
 
 def redraw(published: Path) -> Results:

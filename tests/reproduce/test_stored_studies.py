@@ -130,6 +130,19 @@ def test_a_newer_study_replaces_only_the_published_claims_that_it_has_finished(r
     assert (published / "figures/new.png").read_bytes() == b"new"
 
 
+def test_a_picture_that_a_study_lacks_must_be_published_already(tmp_path):
+    published = shutil.copytree(RELEASE_1, tmp_path / "published")
+    (published / "figures").mkdir(exist_ok=True)
+    with pytest.raises(SystemExit, match="lacks attention-"):
+        publish_study.add_study(published, RELEASE_1)
+    assert json.loads((published / "results.json").read_bytes()) == ORIGINAL
+    for entry in ORIGINAL["experiments"].values():
+        for name in entry["result"].get("pictures", []):
+            (published / "figures" / name).write_bytes(b"published")
+    publish_study.add_study(published, RELEASE_1)
+    assert {path.read_bytes() for path in (published / "figures").iterdir()} == {b"published"}
+
+
 def test_the_published_report_and_the_packages_copy_follow_from_the_stored_results(tmp_path):
     published = readme.ROOT / "docs/report"
     shutil.copy(published / "results.json", tmp_path)
