@@ -34,13 +34,13 @@ def head_count(store: ExperimentStore, evidence: Evidence) -> None:
         runs = store.until_decided(changes, 0, MARGIN, steps=steps, **start)
         checks = {name: _check_long_run(evidence, runs, name, "1 head") for name in checks}
         evidence.table_of_runs("Heads, in the long runs", runs, "Validation NLL", "Updates")
-    clauses = by_verdict(
+    effects = _effects(
         checks,
         met="BLEU is higher than one head's with {}",
         not_met="BLEU is lower than one head's with {}",
         undecided="the gain in BLEU over one head cannot be told from noise with {}",
     )
-    evidence.finding = f"In runs of {steps:,} updates, {'; '.join(clauses + no_effect_beyond(checks.values()))}."
+    evidence.finding = f"In runs of {steps:,} updates, {effects}."
 
 
 def positions(store: ExperimentStore, evidence: Evidence) -> None:
@@ -92,14 +92,13 @@ def recipe(store: ExperimentStore, evidence: Evidence) -> None:
         runs = store.until_decided(pair, 0, MARGIN, pairs=5_000, steps=steps, **SHORT_RECIPE)
         by_runs[f"{steps:,} updates on 5,000 pairs"] = {"label smoothing": _check_long_run(evidence, runs, *pair)}
         evidence.table_of_runs("On 5,000 pairs", runs, "Training NLL", "Validation NLL", "Updates")
-    evidence.finding = sentence(f"in runs of {which}, {_effects(checks)}" for which, checks in by_runs.items())
+    wording = {"met": "BLEU gains from {}", "not_met": "BLEU loses by {}", "undecided": "no effect shows for {}"}
+    evidence.finding = sentence(f"in runs of {which}, {_effects(each, **wording)}" for which, each in by_runs.items())
 
 
-def _effects(checks: dict[str, Check]) -> str:
-    clauses = by_verdict(
-        checks, met="BLEU gains from {}", not_met="BLEU loses by {}", undecided="no effect shows for {}"
-    )
-    return "; ".join(clauses + no_effect_beyond(checks.values()))
+def _effects(checks: dict[str, Check], **wording: str) -> str:
+    """The clauses of `by_verdict`, and one on how large the undecided effects can be."""
+    return "; ".join(by_verdict(checks, **wording) + no_effect_beyond(checks.values()))
 
 
 def _check_long_run(evidence: Evidence, runs: dict[str, Runs], better: str, worse: str) -> Check:
