@@ -81,10 +81,12 @@ def test_a_table_of_speeds_gives_the_ratios_of_its_checks(redrawn):
 
 
 def test_the_finding_on_the_architectures_names_the_rivals_under_their_own_verdicts(redrawn):
-    extremes, met, undecided = by_name(redrawn)["architectures"]["finding"].split("; ")
-    assert "from −1.9 to +1.0" in extremes
-    assert met.endswith("beats, LSTM with input feeding at equal time")
-    assert undecided.endswith("tell for fused LSTM and ConvS2S at equal time, and every rival at equal tokens.")
+    assert by_name(redrawn)["architectures"]["finding"].split("; ") == [
+        "Against LSTM with input feeding (leads of −1.0 to +1.0 BLEU) the Transformer keeps up at equal time, "
+        "and may or may not keep up at equal tokens",
+        "against fused LSTM and ConvS2S (leads of −1.9 to +0.1 BLEU) it may or may not keep up at equal time "
+        "and at equal tokens.",
+    ]
 
 
 def test_resuming_it_trains_nothing_and_another_bundled_model_is_measured_anew(redrawn, tmp_path, monkeypatch):

@@ -6,6 +6,7 @@ import pytest
 from heedful.config import Runtime
 from heedful.inference.significance import Estimate
 from heedful.reproduce.claims import CLAIMS, Claim
+from heedful.reproduce.claims.architectures import architectures
 from heedful.reproduce.claims.extensions import pretraining
 from heedful.reproduce.claims.speed import sooner
 from heedful.reproduce.evidence import RESAMPLES, Check, Evidence, Result, Runs
@@ -108,6 +109,43 @@ def test_more_seeds_do_not_change_the_minutes_of_pretrainings_rival(store, monke
     pretraining(store, Evidence())
     assert any("seed=12" in key for key in store.entries)
     assert rivals == [6, 6, 6]
+
+
+def test_a_slow_start_shows_in_the_finding_and_still_fails_the_claim_on_architectures(store, monkeypatch):
+    def translator(workspace, corpus, seed, arch="transformer", steps=0, joined=1, **options):
+        ahead = arch == "lstm" and 0 < steps < 3_200
+        return run(30 + 4 * ahead + 0.5 * (joined > 1 and arch == "lstm"))
+
+    monkeypatch.setattr("heedful.reproduce.experiments.translator", translator)
+    evidence = Evidence()
+    architectures(store, evidence)
+    assert evidence.verdict == "not met"
+    assert evidence.finding.split("; ") == [
+        "Against LSTM with input feeding and fused LSTM (leads of −4.5 to +0.0 BLEU) the Transformer keeps up at "
+        "equal time, and is more than 1 BLEU behind at equal tokens and on long inputs",
+        "against ConvS2S (leads of +0.0 to +0.0 BLEU) it keeps up at equal time, at equal tokens and on long inputs",
+        "with four times the training its lead over the fused LSTM is +0.0 on captions and −0.5 on long inputs.",
+    ]
+
+
+def test_a_claim_warns_of_runs_on_two_machines_but_not_of_a_timing_that_ran_alone(store, monkeypatch):
+    def gather(store, evidence):
+        store.translator(bleu=20)
+        store.translator(bleu=30)
+        store.measure(speed, width=16)
+
+    def speed(workspace, width):
+        return {}
+
+    def notes_with_another_machine_for(key):
+        store.entries[key]["machine"] = "another"
+        return judge(claim, store)[0]["notes"]
+
+    monkeypatch.setattr(Claim, "wording", {"follow_up": ""})
+    claim = Claim("mine", gather)
+    gather(store, Evidence())
+    assert notes_with_another_machine_for("speed width=16") == []
+    assert "not all on one machine" in notes_with_another_machine_for("translator bleu=20 corpus=grammar seed=1")[0]
 
 
 def test_a_superseded_check_stays_in_the_report_and_no_longer_decides():

@@ -10,6 +10,7 @@ from heedful.reproduce.claims import Claim, InQuickStudy
 from heedful.reproduce.evidence import Evidence, Figure
 from heedful.reproduce.recipes import Recipe
 from heedful.reproduce.store import ExperimentStore
+from heedful.reproduce.timing import speed
 from heedful.runs.safe_writes import write_whole
 from heedful.views.charts import picture
 
@@ -86,7 +87,9 @@ def _notes_on_runs(claim: Claim, view: ExperimentStore) -> list[str]:
     """What a reader should know of the experiments: several machines, failures, and what has not run."""
     tried = view.asked & view.entries.keys()
     notes = []
-    if len({view.entries[key]["machine"] for key in tried}) > 1:
+    # A timing of updates compares its rivals with each other, and with no other run.
+    runs = [key for key in tried if not key.startswith(f"{speed.__name__} ")]
+    if len({view.entries[key]["machine"] for key in runs}) > 1:
         notes.append("These runs were not all on one machine and setting, so their times may not compare.")
     notes += [f"Failed: `{key}`." for key in sorted(view.missing & tried)]
     if waiting := view.missing - tried:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from importlib.resources import files
 
-from heedful.reproduce.claims import ablations, extensions, gap, heads, speed, translation
+from heedful.reproduce.claims import ablations, architectures, extensions, gap, heads, speed, translation
 from heedful.reproduce.evidence import Evidence
 from heedful.reproduce.store import ExperimentStore
 
@@ -41,7 +41,7 @@ CLAIMS = (
     Claim("bleu", translation.bleu, InQuickStudy.DECIDED),
     Claim("loss", translation.loss, InQuickStudy.TRIED),
     Claim("copy", translation.copy, InQuickStudy.DECIDED, part_of="loss", uses_corpus=False),
-    Claim("architectures", translation.architectures, InQuickStudy.TRIED_ON_REQUEST),
+    Claim("architectures", architectures.architectures, InQuickStudy.TRIED_ON_REQUEST),
     Claim("speed", speed.against_step_by_step, InQuickStudy.DECIDED),
     Claim("speed-fused", speed.against_fused, InQuickStudy.DECIDED, part_of="speed"),
     Claim("head-roles", heads.roles, InQuickStudy.DECIDED),

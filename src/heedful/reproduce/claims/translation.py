@@ -1,22 +1,13 @@
-"""How well a Transformer translates: its BLEU and its loss, against other architectures, and at the paper's size."""
+"""How well a Transformer translates: its BLEU and its loss, also at the paper's size."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from heedful.config import Config
 from heedful.config.presets import preset_settings
-from heedful.reproduce.claims.shared_runs import (
-    AS_GOOD,
-    LONG_RUN,
-    at_equal_time,
-    at_equal_tokens,
-    long_run,
-    main_run,
-    rivals,
-)
+from heedful.reproduce.claims.shared_runs import LONG_RUN, long_run, main_run
 from heedful.reproduce.evidence import INCONCLUSIVE, MET, NOT_MET, Check, Evidence, Runs
 from heedful.reproduce.experiments import TALKS
-from heedful.reproduce.findings import by_verdict, figures, listed, sentence
+from heedful.reproduce.findings import by_verdict, figures, sentence
 from heedful.reproduce.recipes import RELEASE_1
 from heedful.reproduce.store import ExperimentStore
 from heedful.views.charts import Chart, Target
@@ -24,8 +15,6 @@ from heedful.views.reports import shown
 
 _GOOD_BLEU = 25
 _LOW_LOSS = 1.0
-_MARGIN = 0.6  # BLEU. The architectures get seeds until each lead is known to within this, either way.
-_JOINED = 4  # Sentences in a long input.
 _PAPERS_STEPS = 100_000
 _PAPERS_BATCH = 25_000  # Target tokens.
 _STEPS_ON_A_GPU = 5_000  # They outlast the warm-up, and are already some 300 passes over Multi30k.
@@ -102,24 +91,6 @@ def copy(store: ExperimentStore, evidence: Evidence) -> None:
     evidence.table_of_runs("Task", {"copy": copier}, "Training NLL", "Smoothed loss", "Its floor", "Updates")
 
 
-def architectures(store: ExperimentStore, evidence: Evidence) -> None:
-    """The Transformer's lead in BLEU over each rival, on each of several terms."""
-    checks: dict[str, dict[str, Check]] = {}
-    for terms, runs in _contests(store).items():
-        (_, transformer), *others = runs.items()
-        checks[terms] = {}
-        p_values = [""]
-        for name, rival in others:
-            lead = transformer.lead_over(rival)
-            checks[terms][name] = evidence.check(f"BLEU over {name} at {terms}", lead, "≥", AS_GOOD, "+.1f")
-            p_values.append(shown(transformer.bleu.p_value(rival.bleu), ".3f"))
-        columns = ("Validation NLL", "Parameters", "Updates")
-        evidence.table_of_runs(f"At {terms}", runs, *columns, extra={"p": p_values})
-    evidence.finding = _where_it_keeps_up(checks)
-    caption = "The NLL of the training batches in the runs at equal time. Lower is better."
-    evidence.learning_curves(at_equal_time(store), caption, by_time=True)
-
-
 def base_model(store: ExperimentStore, evidence: Evidence) -> None:
     """Whether a model of the paper's size learns, and translates."""
     runs = _base_model_runs(store)
@@ -164,42 +135,6 @@ def _copy_run(store: ExperimentStore) -> Runs:
 
 def _check_copying(evidence: Evidence, copier: Runs) -> Check:
     return evidence.check("Smoothed loss, the copy task", copier.mean("training_loss"), "<", _LOW_LOSS, ".2f")
-
-
-def _contests(store: ExperimentStore) -> dict[str, dict[str, Runs]]:
-    """The runs of every architecture, by the terms on which they are compared."""
-    contests = {"equal time": at_equal_time(store), "equal tokens": at_equal_tokens(store)}
-    if not store.follows_up:
-        return contests
-    options = rivals(store)
-    steps = store.budget.steps
-    contests["equal tokens"] = store.until_decided(options, None, _MARGIN, steps=steps)
-    if store.has_real_text:
-        contests["equal tokens on Tatoeba"] = store.until_decided(options, None, _MARGIN, corpus="tatoeba", steps=steps)
-    contests["equal tokens on long inputs"] = store.variants(options, AS_GOOD, joined=_JOINED, steps=2 * steps)
-    return contests
-
-
-def _where_it_keeps_up(checks: Mapping[str, Mapping[str, Check]]) -> str:
-    """The finding on the architectures, from a check for each of the terms and each rival."""
-    every_check = [check for by_rival in checks.values() for check in by_rival.values()]
-    ordered = sorted(every_check, key=lambda check: check.measured.value)
-    worst, *_, best = (check.row()["measured"] for check in ordered)
-    clauses = [f"the Transformer's lead runs from {worst} to {best} BLEU"]
-    wordings = {
-        MET: "it keeps within 1 BLEU of, or beats, {}",
-        NOT_MET: "it is more than 1 BLEU behind {}",
-        INCONCLUSIVE: "the gap is too near 1 BLEU to tell for {}",
-    }
-    for verdict, wording in wordings.items():
-        places = []
-        for terms, by_rival in checks.items():
-            names = [name for name, check in by_rival.items() if check.verdict == verdict]
-            if names:
-                places.append(f"{'every rival' if len(names) == len(by_rival) else listed(names)} at {terms}")
-        if places:
-            clauses.append(wording.format(", and ".join(places)))
-    return sentence(clauses)
 
 
 def _base_model_runs(store: ExperimentStore) -> dict[str, Runs]:
