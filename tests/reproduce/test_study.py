@@ -87,7 +87,7 @@ def test_heads_are_studied_from_a_plain_start_and_architectures_on_equal_terms(s
     studied = [key.split("run=")[1] for key in results if key.startswith(("roles", "syntax")) and "encoder" not in key]
     assert [config(run).model.init for run in studied] == ["small"] * 3
     rivals = [config(entry["result"]["run"]) for key, entry in results.items() if "joined=" in key]
-    assert sorted(each.model.arch for each in rivals) == ["convs2s", "lstm", "lstm", "transformer"]
+    assert sorted(each.model.arch for each in rivals) == ["convs2s", *3 * ["lstm"], *2 * ["transformer"]]
     assert len({(each.model.init, each.train.kernels, each.train.batching) for each in rivals}) == 1
     assert not rivals[0].train.kernels
 
