@@ -82,4 +82,5 @@ def test_a_finished_study_scores_the_outside_model_once_it_can_be_had(gather, tm
 
 def test_architectures_also_meet_on_tatoeba_and_on_long_inputs(gather):
     checks = [check.what for check in gather("architectures").checks]
-    assert [sum(terms in what for what in checks) for terms in ("Tatoeba", "equal tokens on long inputs")] == [3, 3]
+    assert [sum(terms in what for what in checks) for terms in ("Tatoeba", "long inputs")] == [3, 4]
+    assert sum("equal tokens on long inputs" in what for what in checks) == 3

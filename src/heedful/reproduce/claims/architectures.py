@@ -44,9 +44,9 @@ def architectures(store: ExperimentStore, evidence: Evidence) -> None:
 
 
 def _contests(store: ExperimentStore) -> Contests:
-    contests = {_TIME: at_equal_time(store), _TOKENS: at_equal_tokens(store)}
+    contests = {_TIME: at_equal_time(store)}
     if not store.follows_up:
-        return contests
+        return contests | {_TOKENS: at_equal_tokens(store)}
     options = rivals(store)
     steps = store.budget.steps
     contests[_TOKENS] = store.until_decided(options, None, _MARGIN, steps=steps)
