@@ -15,8 +15,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -206,14 +205,6 @@ def targets(news: Corpus, work: Path) -> Result:
     return {"export": rates(export, news), "now": own_figures(news)}
 
 
-@contextmanager
-def running_from(checkout: Path) -> Iterator[None]:
-    """New processes use this checkout, compiled to bytecode as pip would leave it."""
-    compileall.compile_dir(checkout / "src", quiet=1)
-    with patch.dict(os.environ, PYTHONPATH=str(checkout.resolve() / "src")):
-        yield
-
-
 def main() -> None:
     interfaces = {"commands": commands, "calls": calls, "routes": routes}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
@@ -222,7 +213,9 @@ def main() -> None:
     arguments = parser.parse_args()
     logging.getLogger("heedful").setLevel(logging.ERROR)
     news = read_corpus("newstest2014")
-    with tempfile.TemporaryDirectory() as folder, running_from(ROOT):
+    # New processes use this checkout, compiled to bytecode as pip would leave it.
+    compileall.compile_dir(ROOT / "src", quiet=1)
+    with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, PYTHONPATH=str(ROOT.resolve() / "src")):
         work = Path(folder)
         sizes = {"small": 1} if arguments.trial else {"small": 1, "large": LARGE}
         inputs = {size: Input.of(news, lines, work) for size, lines in sizes.items()}

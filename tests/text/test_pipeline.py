@@ -20,6 +20,16 @@ def test_warnings_come_back_with_their_line_and_are_not_logged(caplog):
     assert not caplog.messages
 
 
+def test_an_item_that_every_wording_loses_is_sought_among_the_next_best_translations():
+    class RightInItsList(Scripted):
+        def hypotheses(self, sources, search):
+            self.write = (lambda text: text.replace("dog", "Hund")) if search.count > 1 else (lambda _: "Hund")
+            return super().hypotheses(sources, search)
+
+    [[found]] = Translator(RightInItsList(None)).translations(["dog %s dog"], Decoding())
+    assert found.text == "Hund %s Hund"
+
+
 def test_invisible_characters_change_neither_the_sentences_nor_what_is_read():
     translator = Translator(Scripted(lambda text: f"<{text}>"))
     typed = "\xa0Dogs run.\u200b The ﬁsh\xa0swim 30\u202fk\xadm."

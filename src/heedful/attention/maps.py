@@ -1,6 +1,7 @@
 """What every head did on one sentence pair, as plain arrays and tokens."""
 
 import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from heedful.errors import HeedfulError
+from heedful.text.searcher import Hypothesis
 
 Kind = Literal["encoder", "decoder", "cross"]
 KINDS: tuple[Kind, ...] = ("encoder", "decoder", "cross")
@@ -109,6 +111,15 @@ class Alternative:
     text: str
     log_probability: float  # Nats, with the end mark.
     score: float  # The same over the length penalty. Search ranks by this.
+
+
+def as_alternatives(found: Iterable[Hypothesis], text_of: Callable[[list[int]], str]) -> list[Alternative]:
+    """Different pieces may spell one text. Only the first such hypothesis is kept."""
+    by_text: dict[str, Alternative] = {}
+    for hypothesis in found:
+        text = text_of(hypothesis.tokens)
+        by_text.setdefault(text, Alternative(text, hypothesis.log_probability, hypothesis.score))
+    return list(by_text.values())
 
 
 @dataclass(frozen=True)

@@ -7,16 +7,7 @@ from torch import Tensor
 
 from heedful.attention.from_tensors import decoder_steps, stacked
 from heedful.attention.limits import NO_TARGET, SHOWN_CUT, check_size, check_text
-from heedful.attention.maps import (
-    KINDS,
-    MAX_SHOWN,
-    NO_WORD,
-    Alternative,
-    AttentionMaps,
-    Kind,
-    Reading,
-    Vectors,
-)
+from heedful.attention.maps import KINDS, MAX_SHOWN, NO_WORD, AttentionMaps, Kind, Reading, Vectors, as_alternatives
 from heedful.config import ModelConfig
 from heedful.data.languages import language_of
 from heedful.data.tokens import END, START
@@ -79,8 +70,7 @@ def _read_pair(
         warnings.append(SHOWN_CUT)
     maps, hidden = _observe(translator, source, written)
     steps = decoder_steps(_logits(translator, hidden), [*written, END], translator.vocabulary.labels)
-    alternatives = [Alternative(translator.text(each.tokens), each.log_probability, each.score) for each in hypotheses]
-    return Reading(maps, steps, alternatives, warnings)
+    return Reading(maps, steps, as_alternatives(hypotheses, translator.text), warnings)
 
 
 def _as_one_sentence(translator: TorchSearcher, text: str, pieces: list[int]) -> tuple[list[int], list[str]]:

@@ -58,6 +58,14 @@ class _Job:
         return [each for each in closest if each.restored.faults <= _MOST_FAULTS_MENDED]
 
 
+class _Try(NamedTuple):
+    """A job in one of its wordings."""
+
+    job: _Job
+    attempt: Attempt
+    source: list[int]
+
+
 @dataclass(frozen=True)
 class SentenceSearch:
     searcher: Searcher
@@ -108,20 +116,22 @@ class SentenceSearch:
         traits = self.searcher.traits
         waiting = [(job, attempts(job.segment, traits.pair, self.decoding.guard)) for job in jobs]
         while tries := [(job, attempt, later) for job, later in waiting if (attempt := next(later, None))]:
-            self._try([(job, attempt) for job, attempt, _ in tries], is_second_look=False)
+            self._try(self._worth_trying([(job, attempt) for job, attempt, _ in tries]), is_second_look=False)
             waiting = [(job, later) for job, _, later in tries if job.best.restored.faults]
-        self._try([(job, each.attempt) for job in jobs for each in job.near_misses], is_second_look=True)
+        near_misses = [_Try(job, each.attempt, each.source) for job in jobs for each in job.near_misses]
+        self._try(near_misses, is_second_look=True)
 
-    def _try(self, tries: list[tuple[_Job, Attempt]], is_second_look: bool) -> None:
-        """Add what the model makes of each wording to its job's candidates."""
-        # A wording with a long link spelled out is no use, unless it is the only one.
+    def _worth_trying(self, wordings: list[tuple[_Job, Attempt]]) -> list[_Try]:
+        """A wording with a long link spelled out is no use, unless it is the only one."""
         room = 2 * self.searcher.traits.longest_source
-        sources = [self.searcher.encode(attempt.source) for _, attempt in tries]
-        rows = [row for row, (job, _) in enumerate(tries) if len(sources[row]) <= room or not job.candidates]
-        found = self._hypotheses([sources[row] for row in rows], [tries[row][0].seed for row in rows], is_second_look)
-        for row, own in zip(rows, found, strict=True):
-            job, attempt = tries[row]
-            job.candidates += [self._candidate(attempt, sources[row], each) for each in own]
+        tries = [_Try(job, attempt, self.searcher.encode(attempt.source)) for job, attempt in wordings]
+        return [each for each in tries if len(each.source) <= room or not each.job.candidates]
+
+    def _try(self, tries: list[_Try], is_second_look: bool) -> None:
+        """Add what the model makes of each wording to its job's candidates."""
+        found = self._hypotheses([each.source for each in tries], [each.job.seed for each in tries], is_second_look)
+        for (job, attempt, source), own in zip(tries, found, strict=True):
+            job.candidates += [self._candidate(attempt, source, each) for each in own]
             if not job.candidates:
                 raise HeedfulError("The model's probabilities are not numbers (NaN). Train it again.")
 

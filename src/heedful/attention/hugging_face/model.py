@@ -12,7 +12,7 @@ from torch import Tensor
 from heedful.attention.from_tensors import decoder_steps, stacked
 from heedful.attention.hugging_face.gates import gate
 from heedful.attention.limits import NO_TARGET, SHOWN_CUT, check_size, check_text
-from heedful.attention.maps import MAX_SHOWN, NO_WORD, Alternative, AttentionMaps, Kind, Reading
+from heedful.attention.maps import MAX_SHOWN, NO_WORD, Alternative, AttentionMaps, Kind, Reading, as_alternatives
 from heedful.attention.observed_model import ObservedModel, Weights
 from heedful.data.corpus import Corpus
 from heedful.data.languages import language_of
@@ -24,7 +24,7 @@ from heedful.search.hugging_face.pieces import Frame, Pieces
 from heedful.search.hugging_face.searcher import HuggingFaceSearcher
 from heedful.text.decoding import Decoding
 from heedful.text.hypotheses import best, ranks_below
-from heedful.text.searcher import Hypothesis, Search
+from heedful.text.searcher import Search
 from heedful.text.translator import Lines, Translation, Translator
 from heedful.text.words import Floats, Side, Span, Text, group_into_words
 
@@ -77,7 +77,7 @@ class HuggingFaceModel(ObservedModel):
             if given is None and len(found[0].tokens) >= searcher.most_pieces(source):
                 warnings.append("The translation reached its length limit, and may be cut short.")
             written = found[0].tokens if given is None else given
-            return self._observe(source, written, self._alternatives(found), warnings)
+            return self._observe(source, written, as_alternatives(found, self._pieces["target"].text), warnings)
 
     def n_best(self, lines: Lines, count: int) -> list[list[Translation]]:
         return Translator(HuggingFaceSearcher(self.framed)).translations(lines, Decoding(count=count))
@@ -160,13 +160,6 @@ class HuggingFaceModel(ObservedModel):
             "cross": list(output.cross_attentions),
         }
         return weights, output.logits
-
-    def _alternatives(self, found: list[Hypothesis]) -> list[Alternative]:
-        by_text: dict[str, Alternative] = {}
-        for hypothesis in found:
-            text = self._pieces["target"].text(hypothesis.tokens)
-            by_text.setdefault(text, Alternative(text, hypothesis.log_probability, hypothesis.score))
-        return list(by_text.values())
 
     def _readable(self, text: str, name: str, side: Side) -> list[int]:
         """The ids of a text that the model has positions for. `name` names it in a refusal."""

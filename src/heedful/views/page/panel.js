@@ -1,7 +1,8 @@
 // All that is shown of one model. The page has one panel, or two side by side.
 
 const PINNED_QUERY = ".queries [aria-pressed=true]";
-const SLOW_MILLISECONDS = 500; // A delayed transition in CSS would repaint every head while the server works.
+// A quick answer dims nothing, so the page does not flicker. A delay in CSS would repaint every head meanwhile.
+const SLOW_MILLISECONDS = 500;
 
 class Panel {
   result = {}; // A reading, or else an error or a hint.
