@@ -1,12 +1,16 @@
-"""The scripts that make the bundled model's training text, with a made-up teacher."""
+"""The scripts that make the bundled model and its training text, with a made-up teacher."""
 
+import numpy as np
 import pytest
 from filelock import FileLock
 
 from benchmarks.bundled import corpus, phrases, teach
+from benchmarks.bundled.install import install
 from benchmarks.bundled.screening import Spelling, fault, with_apostrophes
 from benchmarks.bundled.teach import Taught
 from heedful.data.corpus import Corpus
+from heedful.runs.folder import Run
+from heedful.runs.trained_on import seen_in_training
 
 
 def test_the_teacher_is_asked_only_for_shards_that_are_missing_outdated_and_free(tmp_path, monkeypatch):
@@ -76,3 +80,12 @@ def test_no_part_keeps_a_held_out_sentence_and_a_real_translation_beats_the_teac
         "taught": [("Next", "Weiter"), ("Dog", "Köter"), ("Cat", "Katze"), ("Cow", "Cow")],
     }
     assert dict(corpus.screened(parts, [held_out])) == {"real": [("Dog", "Hund")], "taught": [("Cat", "Katze")]}
+
+
+def test_an_installed_model_has_its_runs_weights_in_float16_and_knows_its_sources(tmp_path):
+    run = Run.named("bundled")
+    install(run, 1.25, Run(tmp_path))
+    assert Run(tmp_path).description().config.search.length_penalty == 1.25
+    assert (tmp_path / "model.safetensors").stat().st_size < 1.01 * (run.folder / "model.safetensors").stat().st_size
+    np.testing.assert_equal(Run(tmp_path).arrays(), run.arrays())
+    assert seen_in_training(tmp_path, Corpus("tatoeba:train", ("en", "de"), ["Go."], ["Geh."])).caution
