@@ -114,12 +114,7 @@ class Alternative:
 
 
 def as_alternatives(found: Iterable[Hypothesis], text_of: Callable[[list[int]], str]) -> list[Alternative]:
-    """Different pieces may spell one text. Only the first such hypothesis is kept."""
-    by_text: dict[str, Alternative] = {}
-    for hypothesis in found:
-        text = text_of(hypothesis.tokens)
-        by_text.setdefault(text, Alternative(text, hypothesis.log_probability, hypothesis.score))
-    return list(by_text.values())
+    return [Alternative(text_of(each.tokens), each.log_probability, each.score) for each in found]
 
 
 @dataclass(frozen=True)

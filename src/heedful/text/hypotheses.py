@@ -50,10 +50,15 @@ def best_and_alternatives(
         begun = other_thread.submit(alternatives, searcher, [source], beam, beam) if side_by_side else None
         [first] = best(searcher, [source], beam)
         [others] = begun.result() if begun else alternatives(searcher, [source], beam, beam)
+    return listed(searcher, first, others)[:beam]
+
+
+def listed(searcher: Searcher, first: list[Hypothesis], others: list[Hypothesis]) -> list[Hypothesis]:
+    """What `best` found, then the others that may follow it. A text stands once, whatever pieces spell it."""
     distinct: dict[str, Hypothesis] = {}
     for hypothesis in first + [each for each in others if first and ranks_below(each, first[0])]:
         distinct.setdefault(without_doubled_punctuation(searcher.text(hypothesis.tokens)), hypothesis)
-    return list(distinct.values())[:beam]
+    return list(distinct.values())
 
 
 def samples(

@@ -23,7 +23,7 @@ from heedful.search.hugging_face.framed import FramedNetwork
 from heedful.search.hugging_face.pieces import Frame, Pieces
 from heedful.search.hugging_face.searcher import HuggingFaceSearcher
 from heedful.text.decoding import Decoding
-from heedful.text.hypotheses import best, ranks_below
+from heedful.text.hypotheses import best, listed
 from heedful.text.searcher import Search
 from heedful.text.translator import Lines, Translation, Translator
 from heedful.text.words import Floats, Side, Span, Text, group_into_words
@@ -70,9 +70,9 @@ class HuggingFaceModel(ObservedModel):
             given = None if target is None else self._shown(target, "target", "target")
             searcher = HuggingFaceSearcher(self.framed)
             beam = searcher.traits.beam
-            [found] = best(searcher, [source], beam)
+            [first] = best(searcher, [source], beam)
             [others] = searcher.hypotheses([source], Search(beam, count=beam))
-            found += [each for each in others if ranks_below(each, found[0])]
+            found = listed(searcher, first, others)
             warnings = []
             if given is None and len(found[0].tokens) >= searcher.most_pieces(source):
                 warnings.append("The translation reached its length limit, and may be cut short.")
