@@ -1,6 +1,7 @@
 """Time one way of translating, in a process of its own. `benchmarks.speed` runs this file.
 
-python benchmarks/searching.py default|pytorch|EXPORT_FOLDER CORES_FOR_ONE_SENTENCE < JOBS.json
+python benchmarks/searching.py default|pytorch [RUN] < JOBS.json
+python benchmarks/searching.py EXPORT_FOLDER CORES_FOR_ONE_SENTENCE < JOBS.json
 
 A job is a name for [lines, lines a call, beam]. For each, it prints the seconds a line and the translations.
 """
@@ -14,10 +15,10 @@ from collections.abc import Callable
 Translate = Callable[[list[str], int], list[str]]
 
 
-def with_heedful(in_pytorch: bool) -> Translate:
+def with_heedful(in_pytorch: bool, run: str = "bundled") -> Translate:
     import heedful
 
-    model = heedful.load(device="cpu")
+    model = heedful.load(run, device="cpu")
     if in_pytorch:
         model.network.eval()  # Whoever has asked for the network gets PyTorch's search.
     return model.translate
@@ -41,8 +42,9 @@ def with_export(folder: str, cores_for_one: int) -> Translate:
 
 
 if __name__ == "__main__":
-    way = sys.argv[1]
-    translate = with_heedful(way == "pytorch") if way in ("default", "pytorch") else with_export(way, int(sys.argv[2]))
+    way, *rest = sys.argv[1:]
+    own = way in ("default", "pytorch")
+    translate = with_heedful(way == "pytorch", *rest) if own else with_export(way, int(*rest))
     results = {}
     for name, (lines, size, beam) in json.load(sys.stdin).items():
         translate([f"{count} dogs run." for count in range(min(size, 50))], 4)  # Whatever is done once is done now.

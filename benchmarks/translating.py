@@ -1,16 +1,21 @@
-"""Score the bundled model and its exports, for its card.
+"""Score and time the bundled model and its exports, for its card.
 
 python -m benchmarks.translating [NAME ...]
 """
 
+import statistics
+import subprocess
 import time
 from pathlib import Path
 
 from benchmarks.commands import Measure, Result, evaluated, output, take
+from benchmarks.speed import A_FILE, ROOT, searched, spread
 from heedful.data.reading import read_corpus
 from heedful.scoring.metrics import Scorer
 
 _SCORED = ("tatoeba:val", "multi30k:val", "tatoeba:test", "multi30k:test2016", "newstest2014")
+_EARLIER = "5818566"  # The revision of version 0.2.0.
+_TURNS = 5
 
 
 def scores(work: Path) -> Result:
@@ -43,7 +48,20 @@ def exported(work: Path) -> Result:
     return result
 
 
-MEASURES: dict[str, Measure] = {"scores": scores, "export": exported}
+def speed(work: Path) -> Result:
+    """Sentences a second on news with every default, by turns with the weights that version 0.2.0 bundled."""
+    archive = subprocess.check_output(["git", "-C", ROOT, "archive", f"{_EARLIER}:src/heedful/bundled"])
+    subprocess.run(["tar", "-x", "-C", work], input=archive, check=True)
+    lines = list(spread(read_corpus("newstest2014"), A_FILE).sources)
+    runs = {"now": "bundled", "earlier": work}
+    rates: dict[str, list[float]] = {name: [] for name in runs}
+    for _ in range(_TURNS):
+        for name, run in runs.items():
+            rates[name].append(1 / searched(["default", run], lines, "file")["file"]["seconds"])
+    return {name: round(statistics.median(each), 1) for name, each in rates.items()}
+
+
+MEASURES: dict[str, Measure] = {"scores": scores, "export": exported, "speed": speed}
 
 if __name__ == "__main__":
     take(MEASURES, "translating")
