@@ -4,8 +4,6 @@ from benchmarks.peers.recipes import MARKS
 from benchmarks.peers.report import fastest_toolkit, time_to
 from benchmarks.record import stored
 
-_RACED_VERSION = "0.2.0"  # Of Heedful, in results/peers.json.
-
 
 def speed() -> str:
     """BLEU after a few minutes, and the race."""
@@ -16,9 +14,8 @@ def speed() -> str:
     return (
         f"**Speed.** On two AMD EPYC cores, training reaches {one['bleu']:.1f} BLEU on Multi30k's test2016 in one "
         f"minute and {ten['bleu']:.1f} in ten ([one run each, cased sacreBLEU](docs/performance.md)).\n"
-        f"In [a race](docs/peers.md) to {mark} BLEU on its validation set, each with its own recipe, version "
-        f"{_RACED_VERSION} took {time_to(race['heedful'], mark)} and the fastest of four other toolkits, {rival}, "
-        f"{time_to(theirs, mark)}. The race is yet to be rerun with this version.\n"
+        f"In [a race](docs/peers.md) to {mark} BLEU on its validation set, each with its own recipe, Heedful took "
+        f"{time_to(race['heedful'], mark)} and the fastest of four other toolkits, {rival}, {time_to(theirs, mark)}.\n"
     )
 
 
