@@ -45,6 +45,12 @@ def test_a_bad_setting_is_named(changes, message):
         override(preset_settings("quick"), changes)
 
 
+def test_lazy_embeddings_need_a_sample():
+    with pytest.raises(HeedfulError, match="lazy_embeddings has no effect without a sample"):
+        override({}, {"train.lazy_embeddings": True})
+    assert override({}, {"train.lazy_embeddings": True, "train.sampled_pieces": 64}).train.lazy_embeddings
+
+
 @pytest.mark.parametrize("arch", ["lstm", "convs2s"])
 @pytest.mark.parametrize("key", ["model.heads", "model.d_ff", "model.d_k"])
 def test_a_key_that_the_architecture_would_ignore_is_refused(arch, key):

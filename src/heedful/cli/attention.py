@@ -58,7 +58,7 @@ def align(
         str | None,
         Option(
             help="Read one layer as it is, where the target word is the 'input' or the 'output'.",
-            show_default="chosen for each layer",
+            show_default="both, weighed by head",
         ),
     ] = None,
     encoding: options.Encoding = None,

@@ -38,7 +38,7 @@ Tokenize = Annotated[
 def evaluate(
     runtime: Runtime,
     corpus: options.Corpus,
-    model: options.Model = "bundled",
+    model: options.AnyModel = "bundled",
     beam: options.Beam = None,
     pair: options.Pair = None,
     output: Annotated[

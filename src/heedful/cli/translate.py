@@ -20,14 +20,14 @@ if TYPE_CHECKING:
 _STANDARD_STREAM = Path("-")
 
 NoGuard = Annotated[
-    bool, Option("--no-guard", help="Leave numbers, links, placeholders and emoji to the model, unchecked.")
+    bool, Option("--no-guard", help="Leave amounts, links, placeholders, tags and brackets to the model.")
 ]
 
 
 def translate(
     runtime: Runtime,
     text: Annotated[list[str] | None, Argument(help="Lines to translate. Without any, -i or stdin is read.")] = None,
-    model: options.Model = "bundled",
+    model: options.AnyModel = "bundled",
     source: Annotated[Path | None, Option("-i", "--input", metavar="FILE", help="Read the lines from here.")] = None,
     target: Annotated[Path | None, Option("-o", "--output", metavar="FILE", help="Write here, not to stdout.")] = None,
     beam: options.Beam = None,

@@ -88,8 +88,9 @@ def override(base: Changes, changes: Changes) -> Config:
     changed = {key for key in changes if settings[key] != unchanged[key]}
     if "train.r_drop" in changed and config.train.r_drop and not config.model.dropout:
         raise HeedfulError("train.r_drop has no effect without dropout. Set model.dropout too.")
-    if "train.full_softmax_share" in changed and config.train.full_softmax_share and not config.train.sampled_pieces:
-        raise HeedfulError("train.full_softmax_share has no effect without a sample. Set train.sampled_pieces too.")
+    for key in ("train.full_softmax_share", "train.lazy_embeddings"):
+        if key in changed and settings[key] and not config.train.sampled_pieces:
+            raise HeedfulError(f"{key} has no effect without a sample. Set train.sampled_pieces too.")
     if "train.average_gap" in changed and config.train.average_checkpoints == 1:
         raise HeedfulError("train.average_gap has no effect on one checkpoint. Set train.average_checkpoints too.")
     arch = config.model.arch
