@@ -26,7 +26,7 @@ from heedful.data.reading import read_corpus
 from heedful.data.trees import Treebank, read_held_out
 from heedful.experiments.joining import as_pairs, long_inputs, translated_whole
 from heedful.experiments.records import Data, losses, scored, sliding_window_speed, training_record
-from heedful.experiments.study.recipes import arguments_and_settings
+from heedful.experiments.study.recipes import FULL_DROPOUT, arguments_and_settings
 from heedful.experiments.workspace import Workspace
 from heedful.runs.folder import BUNDLED, Run
 from heedful.runs.loaded import LoadedModel
@@ -69,7 +69,7 @@ def translator(
         train, dev, test = (long_inputs(split, joined) for split in (train, dev, test))
     arguments, settings = arguments_and_settings({"preset": "quick", "train.validations": 1} | options)
     if "model.dropout" in settings:  # An experiment's own dropout acts from the first update.
-        settings = {"train.clean_epochs": 0, "train.ramp_epochs": 1} | settings
+        settings = FULL_DROPOUT | settings
     api.train(
         as_pairs(train) if pairs or joined > 1 else specs[0],
         workspace.run,

@@ -10,6 +10,7 @@ from heedful.config import BUDGET_KEYS, TRANSLATORS, Config, ModelConfig, preset
 METHOD = "method"  # Among a recipe's presets, the table of what the study itself chooses.
 
 Options = dict[str, Any]  # Of an experiment that trains a translator.
+FULL_DROPOUT: Options = {"train.clean_epochs": 0, "train.ramp_epochs": 1}  # From the first update.
 
 
 def arguments_and_settings(options: Options) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -15,7 +15,7 @@ from heedful.data.reading import read_training_data
 from heedful.data.tokens import END, Pairs, Sentences
 from heedful.data.vocabulary import Vocabulary
 from heedful.experiments.study import converging
-from heedful.experiments.study.recipes import Options, arch_of, arguments_and_settings
+from heedful.experiments.study.recipes import FULL_DROPOUT, Options, arch_of, arguments_and_settings
 from heedful.experiments.study.rivals import ARCHITECTURES, PRESET, SHARED_SETTINGS, STEP_BY_STEP, TRANSFORMER
 from heedful.experiments.workspace import Workspace
 from heedful.models.build import build_model
@@ -44,7 +44,6 @@ _BATCHES: dict[str, Options] = {  # Each architecture is timed with all of these
     "2,000 tokens, mixed lengths": {"train.batching": "mixed"},
 }
 _GPU_BATCHES = {"16,000 tokens, by length": {"train.batch_tokens": 16_000, "train.micro_batch_tokens": 16_000}}
-_FULL_DROPOUT = {"train.clean_epochs": 0, "train.ramp_epochs": 1, "train.bpe_dropout": 0}
 _TIMED_PAIRS = 29_000
 _TIMED_TOKENS = {False: 16_000, True: 160_000}  # In a round, by whether it is on a GPU.
 
@@ -75,7 +74,7 @@ def text_speed(workspace: Workspace, gpu: bool, corpus: str, everyone: bool) -> 
 
 def _real_config(options: Options) -> Config:
     _, own = arguments_and_settings(options)
-    changes = SHARED_SETTINGS | _FULL_DROPOUT | own | {"model.arch": arch_of(options)}
+    changes = SHARED_SETTINGS | FULL_DROPOUT | own | {"model.arch": arch_of(options), "train.bpe_dropout": 0}
     return translation_recipe(PRESET, changes, 0).config
 
 

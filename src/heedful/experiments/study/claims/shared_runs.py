@@ -7,7 +7,7 @@ from typing import NamedTuple
 from heedful.experiments.store import Result
 from heedful.experiments.study.converging import NEWS, converged, tuning_trial
 from heedful.experiments.study.evidence import Runs
-from heedful.experiments.study.recipes import Options, arch_of
+from heedful.experiments.study.recipes import FULL_DROPOUT, Options, arch_of
 from heedful.experiments.study.rivals import ARCHITECTURES, PRESET, SHARED_SETTINGS, TRANSFORMER
 from heedful.experiments.study.store import StudyStore
 
@@ -23,13 +23,12 @@ _MINUTES_FROM_A_PLAIN_START = 2  # At least. Heads take longer to find their rol
 RATES = (0.5, 1, 2)  # Times the preset's.
 DROPOUTS = (0.2, 0.3)
 _TRIAL_STEPS = 1_200
-_MOST_STEPS = 10_000
+_MOST_STEPS = 16_000
+_MOST_STEPS_ON_NEWS = 10_000  # All four architectures take about two hours on two cores.
 _WARM_UP_STEPS = 200
 _STEPS_BETWEEN_VALIDATIONS = 400
 _PATIENCE = 3
 _COOL_DOWN = 0.2  # The share of all its updates over which a run's rate falls to zero.
-# An epoch of news is four times one of captions, and dropout is to rise over about the same updates.
-_FOR_NEWS = {"train.clean_epochs": 1, "train.ramp_epochs": 3}
 
 
 def main_run(store: StudyStore) -> Runs:
@@ -97,18 +96,26 @@ def tuned(store: StudyStore, name: str) -> Tuned:
     own: Options = {"preset": PRESET, **ARCHITECTURES[name], **SHARED_SETTINGS}
     preset = store.recipe.settings(PRESET, arch_of(own))
 
-    def at_rate(factor: float, steps: int) -> Options:
-        """A short trial has the warm-up and the steady rate of a whole run, so that its best rate carries over."""
-        rates = {key: factor * preset[key] for key in ("train.learning_rate", "train.muon_learning_rate")}
-        schedule = {"train.warmup_share": round(_WARM_UP_STEPS / steps, 3), "train.decay_share": _COOL_DOWN}
-        return own | rates | schedule | {"steps": store.steps(steps)}
+    def at_rate(factor: float) -> Options:
+        return own | {key: factor * preset[key] for key in ("train.learning_rate", "train.muon_learning_rate")}
 
-    by_rate = {rate: store.train(tuning_trial, **at_rate(rate, _TRIAL_STEPS)) for rate in RATES}
-    validations = max(1, store.steps(_MOST_STEPS) // _STEPS_BETWEEN_VALIDATIONS)
-    stopping = {"train.validations": validations, "train.patience": _PATIENCE, "train.best_by": "nll"}
-    options = at_rate(lowest_loss(by_rate), _MOST_STEPS) | stopping
+    by_rate = {rate: store.train(tuning_trial, **at_rate(rate), **_schedule(store, _TRIAL_STEPS)) for rate in RATES}
+    options = at_rate(lowest_loss(by_rate)) | _until_level(store, _MOST_STEPS)
     by_dropout = {rate: store.train(converged, **options, **{"model.dropout": rate}) for rate in DROPOUTS}
     return Tuned(by_rate, by_dropout, options | {"model.dropout": lowest_loss(by_dropout)})
+
+
+def _schedule(store: StudyStore, steps: int) -> Options:
+    """A short trial has the warm-up and the steady rate of a whole run, so that its best rate carries over."""
+    warm_up = round(_WARM_UP_STEPS / steps, 3)
+    return {"steps": store.steps(steps), "train.warmup_share": warm_up, "train.decay_share": _COOL_DOWN}
+
+
+def _until_level(store: StudyStore, most_steps: int) -> Options:
+    """Dropout is full from the start. While it rises the validation loss stalls, which would end a run far too soon."""
+    validations = max(1, store.steps(most_steps) // _STEPS_BETWEEN_VALIDATIONS)
+    stopping = {"train.validations": validations, "train.patience": _PATIENCE, "train.best_by": "nll"}
+    return _schedule(store, most_steps) | stopping | FULL_DROPOUT
 
 
 def lowest_loss(trials: Mapping[float, Result]) -> float:
@@ -120,7 +127,7 @@ def trained_to_the_end(store: StudyStore, name: str, corpus: str) -> Runs:
     """A few seeds on the study's corpus, of which the first is a tuning trial. The news has time for only one."""
     options = tuned(store, name).options
     if corpus == NEWS:
-        return Runs([store.train(converged, corpus=NEWS, **options, **_FOR_NEWS)])
+        return Runs([store.train(converged, corpus=NEWS, **options | _until_level(store, _MOST_STEPS_ON_NEWS))])
     seeds = range(1, store.budget.few_seeds + 1)
     return Runs([store.train(converged, corpus=corpus, seed=seed, **options) for seed in seeds])
 
