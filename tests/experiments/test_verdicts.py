@@ -174,6 +174,7 @@ def test_trained_models_decide_after_equal_tuning_on_validation(store, monkeypat
 
     def converged(workspace, corpus, seed, arch="transformer", **options):
         assert options["train.muon_learning_rate"] == (0.024 if arch == "lstm" else 0.006)
+        assert (options["train.clean_epochs"], options["train.ramp_epochs"]) == (0, 1)  # Rising dropout stalls a run.
         dropout = options["model.dropout"]
         bleu = (rivals_bleu if arch == "lstm" else 40) + 5 * (dropout == 0.2)  # The test set would choose the other.
         text = rivals_news if (corpus, arch) == ("news", "lstm") else corpus
