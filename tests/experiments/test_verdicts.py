@@ -196,6 +196,28 @@ def test_trained_models_decide_after_equal_tuning_on_validation(store, monkeypat
     )
 
 
+def test_runs_that_ended_at_the_limit_are_named_and_not_called_fully_trained(store, monkeypatch):
+    def translator(workspace, **options):
+        return run(30) | {"steps": 800}
+
+    def tuning_trial(workspace, **options):
+        return {"dev_nll": 2}
+
+    def converged(workspace, corpus, seed, arch="transformer", **options):
+        cut_short = arch == "convs2s" and seed > 1
+        return run(40) | {"dev_nll": 2, "levelled_off": not cut_short, "corpus": corpus}
+
+    monkeypatch.setattr("heedful.experiments.study.experiments.translator", translator)
+    for experiment in (tuning_trial, converged):
+        monkeypatch.setattr(f"heedful.experiments.study.claims.shared_runs.{experiment.__name__}", experiment)
+    store.results["corpus"] = "multi30k"
+    architectures(store, evidence := Evidence())
+    assert evidence.finding.startswith("after long training")
+    assert [note for note in evidence.notes if "limit" in note] == [
+        "On captions, 2 of 12 runs reached the limit on updates while still improving. This affects the ConvS2S."
+    ]
+
+
 def test_a_claim_warns_of_runs_on_two_machines_but_not_of_a_timing_that_ran_alone(store, monkeypatch):
     def gather(store, evidence):
         store.translator(bleu=20)

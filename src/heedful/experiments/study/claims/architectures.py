@@ -1,6 +1,5 @@
 """Whether a Transformer translates as well as a recurrent or a convolutional model."""
 
-from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
@@ -74,13 +73,17 @@ def _add_trained(store: StudyStore, evidence: Evidence) -> tuple[dict[str, dict[
     """Return the checks by text and rival, and whether every run ended because validation stopped improving."""
     tunings, contests = store.together(_trained, goes_on=True)
     checks = {}
-    cut_short = []
+    levelled_off = True
     for text, runs in contests.items():
         finished = [(name, seed) for name, each in runs.items() for seed in each.seeds if seed]
-        at_the_limit = Counter(name for name, seed in finished if not seed["levelled_off"])
-        cut_short += [f"{count} of the {name} on {text}" for name, count in at_the_limit.items()]
         corpora = sorted({seed["corpus"] for _, seed in finished})
         evidence.notes += [f"The {text} came from `{corpus}`." for corpus in corpora]
+        if at_the_limit := [f"the {name}" for name, seed in finished if not seed["levelled_off"]]:
+            levelled_off = False
+            evidence.notes.append(
+                f"On {text}, {len(at_the_limit)} of {len(finished)} runs reached the limit on updates while still "
+                f"improving. This affects {listed(dict.fromkeys(at_the_limit))}."
+            )
 
         terms = f"trained {'for long' if at_the_limit else 'to the end'} on {text}"
         # Part of the news is optional, and runs with and without it cannot be compared.
@@ -90,10 +93,8 @@ def _add_trained(store: StudyStore, evidence: Evidence) -> tuple[dict[str, dict[
             Chart("millions of tokens read", "validation BLEU", lines, from_zero=False),
             f"The first seed on {text}. The last rise comes as the learning rate falls.",
         )
-    if cut_short:
-        evidence.notes.append(f"Some runs were still improving at the limit on updates: {listed(cut_short)}.")
     _add_tuning(evidence, tunings)
-    return checks, not cut_short
+    return checks, levelled_off
 
 
 def _add_tuning(evidence: Evidence, tunings: Mapping[str, Tuned]) -> None:
