@@ -191,8 +191,8 @@ def test_trained_models_decide_after_equal_tuning_on_validation(store, monkeypat
     assert evidence.verdict == verdict
     behind = f"{rivals_bleu - 40:.1f}"
     assert evidence.finding == (
-        f"after full training the Transformer is {behind} BLEU behind its best rival on captions and {behind} behind "
-        "it on news. Briefly trained, it is 4.0 behind an LSTM"
+        f"trained fully, the Transformer is {behind} BLEU behind its best rival on captions and {behind} behind "
+        "it on news (one behind passes). Briefly trained, it is 4.0 behind an LSTM"
     )
 
 
@@ -212,7 +212,7 @@ def test_runs_that_ended_at_the_limit_are_named_and_not_called_fully_trained(sto
         monkeypatch.setattr(f"heedful.experiments.study.claims.shared_runs.{experiment.__name__}", experiment)
     store.results["corpus"] = "multi30k"
     architectures(store, evidence := Evidence())
-    assert evidence.finding.startswith("after long training")
+    assert evidence.finding.startswith("trained long,")
     assert [note for note in evidence.notes if "limit" in note] == [
         "On captions, 2 of 12 runs reached the limit on updates while still improving. This affects the ConvS2S."
     ]

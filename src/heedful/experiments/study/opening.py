@@ -12,7 +12,11 @@ Claims = Sequence[Mapping[str, Any]]
 
 GROUPS = {  # Each one's heading, and a sentence on it.
     "paper": ("The paper's own claims", "The paper states these, and they are tested here on small models."),
-    "target": ("This reproduction's targets", "This project set these marks for itself. The paper sets none of them."),
+    "target": (
+        "This reproduction's targets",
+        "This project set these marks for itself. The paper sets none of them, though it shows examples of diverse and "
+        "syntactic heads.",
+    ),
     "later": ("Later work", "These come from two papers that built on the Transformer."),
 }
 _HEADINGS = {MET: "Met", NOT_MET: "Not met", INCONCLUSIVE: "Inconclusive", UNDECIDED: "Not decided yet"}
@@ -46,13 +50,14 @@ def distance_from_the_paper(store: StudyStore) -> str:
         )
     if scores := _scores_on_the_papers_test_set(store):
         sentences.append(
-            f"On the paper's test set of news, the base model scores 27.3 BLEU, and the best model trained for this "
-            f"study scores {max(scores):.1f}."
+            f"On the paper's test set of news, the base model scores 27.3 BLEU, and the best Transformer trained for "
+            f"this study scores {max(scores):.1f}."
         )
     return " ".join([*sentences, "So a verdict here speaks of small models, and cannot overturn the paper's results."])
 
 
 def _scores_on_the_papers_test_set(store: StudyStore) -> list[float]:
-    """Of the models that the study trained."""
-    on_news = (entry for key, entry in store.entries.items() if key.startswith("news ") or "corpus=news " in key)
-    return [entry["result"]["bleu"] for entry in on_news if "bleu" in entry.get("result", {})]
+    """Of the Transformers that the study trained. Only a rival's key names an `arch`."""
+    on_news = [key for key in store.entries if key.startswith("news ") or "corpus=news " in key]
+    results = [store.entries[key].get("result", {}) for key in on_news if " arch=" not in key]
+    return [result["bleu"] for result in results if "bleu" in result]

@@ -38,7 +38,8 @@ def architectures(store: StudyStore, evidence: Evidence) -> None:
         (text, lead), *others = measured
         clauses = [f"{standing(lead)} its best rival on {text}"]
         clauses += [f"{standing(lead, unit='')} it on {text}" for text, lead in others]
-        evidence.finding = f"after {'full' if levelled_off else 'long'} training the Transformer is {listed(clauses)}"
+        how = "fully" if levelled_off else "long"
+        evidence.finding = f"trained {how}, the Transformer is {listed(clauses)} (one behind passes)"
         if lstm.has_figures:
             evidence.finding += f". Briefly trained, it is {standing(lstm, unit='')} an LSTM"
     else:

@@ -12,7 +12,7 @@ from heedful.experiments.study.claims.heads import add_relations
 from heedful.experiments.study.claims.shared_runs import SUBSETS, by_amount_of_data
 from heedful.experiments.study.evidence import Evidence, Runs, seeds_so_far
 from heedful.experiments.study.experiments import TEXT_PARTS
-from heedful.experiments.study.findings import more_or_less
+from heedful.experiments.study.findings import listed, more_or_less
 from heedful.experiments.study.store import StudyStore
 from heedful.scoring.significance import Estimate
 from heedful.views.charts import Chart, Target
@@ -110,8 +110,22 @@ def pretraining(store: StudyStore, evidence: Evidence) -> None:
     starts = {"From nothing": runs.from_nothing, "Pretrained": runs.pretrained, "From nothing, as long": runs.as_long}
     columns = {start: [each.bleu_text() for each in by_size.values()] for start, by_size in starts.items()}
     evidence.table("BLEU", SUBSETS, columns)
-    evidence.notes.append("“As long” is the time that pretraining and training took together.")
+    _add_equal_time(evidence, runs)
     if runs.encoder:
         note = "Pretraining read {lines:,} lines, without {removed:,} that match a validation or test sentence."
         evidence.notes.append(note.format_map(runs.encoder))
     add_relations(evidence, "The pretrained encoder", runs.syntax)
+
+
+def _add_equal_time(evidence: Evidence, runs: _Pretrained) -> None:
+    """The checks give pretraining its time for free, so say what that time buys without it."""
+    scores = [
+        f"{shown(runs.as_long[size].mean('bleu'))} on {size} (pretrained: {shown(runs.pretrained[size].mean('bleu'))})"
+        for size in SUBSETS
+        if all([*runs.as_long[size].seeds, *runs.pretrained[size].seeds])
+    ]
+    if scores:
+        evidence.notes.append(
+            "The checks leave out the time spent on pretraining. A model that starts from nothing, and trains as long "
+            f"as pretraining and training took together, scores {listed(scores)}."
+        )

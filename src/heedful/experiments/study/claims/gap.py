@@ -29,7 +29,7 @@ def gap(store: StudyStore, evidence: Evidence) -> None:
     better_start = evidence.check_beats(by_start, "Glorot's weights", "PyTorch's defaults")
     evidence.finding = (
         f"more training data gives {more_or_less(more_data, 'BLEU')}, longer training {more_or_less(more_time)}, and "
-        f"well-scaled starting weights {more_or_less(better_start)}"
+        f"well-scaled starting weights {more_or_less(better_start)} than badly scaled ones"
     )
     for heading, runs in (("Data", by_size), ("Training time", by_time), ("Starting weights", by_start)):
         evidence.table_of_runs(heading, runs, "Training loss", "Updates")

@@ -80,8 +80,8 @@ def syntax(store: StudyStore, evidence: Evidence) -> None:
     links = "all" if all(passed) else "only some" if any(passed) else "no"
     subjects = " and ".join(f"{checks[0].figure} in {model}" for model, checks in leads.items())
     evidence.finding = (
-        f"{links} grammatical links have a head {_CLEAR_LEAD} points better than counting words. For subject–verb, the "
-        f"lead is {subjects}"
+        f"{links} grammatical links have a head {_CLEAR_LEAD} points better than guessing by position. For "
+        f"subject–verb, the lead is {subjects}"
     )
 
 

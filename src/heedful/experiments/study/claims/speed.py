@@ -65,27 +65,36 @@ def _add_real_text(store: StudyStore, evidence: Evidence, device: str, counts: b
         return {text: view.on(device).measure(text_speed, corpus=corpus, **arguments) for text, corpus in kinds}
 
     by_text = store.together(timings)
-    clauses: list[str] = []
+    checks: dict[str, dict[str, Check]] = {rival: {} for rival in _LSTMS}
     for text, timing in by_text.items():
         batches = {name: _fastest(by_batch) for name, by_batch in timing.items()}
         rounds = Result({name: timing[name][batch] for name, batch in batches.items()})
         where = f"{text}, with a {_name_of(device)}"
         for rival in _LSTMS:
             what = f"Times the tokens a second of the {rival}: {where}"
-            check = _check(evidence, what, _ratio(rounds[TRANSFORMER], rounds[rival]), counts and rival == STEP_BY_STEP)
-            if rival == STEP_BY_STEP:
-                clauses.append(f"{check.figure} times {'' if clauses else 'as fast as the LSTM '}on {text}")
+            ratio = _ratio(rounds[TRANSFORMER], rounds[rival])
+            checks[rival][text] = _check(evidence, what, ratio, counts and rival == STEP_BY_STEP)
         speeds = [f"{statistics.median(each):,.0f}" for each in rounds.values()]
         evidence.table(f"On {where}", rounds, {"Tokens a second": speeds, "Batches": batches.values()})
-    finding = f"the Transformer trains {listed(clauses)}"
+    trains = f"a {_name_of(device)} the Transformer trains"
+    if all(check.has_figures for check in checks[FUSED].values()):
+        evidence.notes.append(f"On {trains} {_times_as_fast(f'the {FUSED}', checks[FUSED])}.")
+    finding = f"on {trains} {_times_as_fast('a step-by-step LSTM', checks[STEP_BY_STEP])}"
     if not store.budget.full:
         return f"{finding}, against a target of {_ABOUT_THREE}"
     soon = _add_time_to_best(store, evidence, next(iter(by_text.values())), device, counts)
     if not soon.has_figures:
         return f"{finding}, against a target of {_ABOUT_THREE}"
     if not soon.measured.value:
-        return f"{finding}, but most of its runs never reach the LSTM's best score"
+        return f"{finding}, but mostly falls short of the LSTM's best score"
     return f"{finding}. It reaches the LSTM's best score {soon.figure} times as fast"
+
+
+def _times_as_fast(rival: str, by_text: Mapping[str, Check]) -> str:
+    """As in "1.10 times as fast as an LSTM on captions and 2.20 on news"."""
+    (text, check), *others = by_text.items()
+    first = f"{check.figure} times as fast as {rival} on {text}"
+    return listed([first, *(f"{check.figure} on {text}" for text, check in others)])
 
 
 def _fastest(by_batch: Mapping[str, Sequence[float]]) -> str:
