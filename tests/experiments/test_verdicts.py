@@ -13,6 +13,7 @@ from heedful.experiments.study.claims.architectures import architectures
 from heedful.experiments.study.claims.extensions import pretraining
 from heedful.experiments.study.claims.speed import sooner, sooner_to_best
 from heedful.experiments.study.evidence import Check, Evidence, Runs
+from heedful.experiments.study.opening import distance_from_the_paper
 from heedful.experiments.study.recipes import Recipe
 from heedful.experiments.study.store import StudyStore
 from heedful.experiments.study.verdicts import judge
@@ -158,6 +159,16 @@ def test_more_seeds_do_not_change_the_minutes_of_pretrainings_rival(store, monke
     assert rivals == [6, 6, 6]
 
 
+def architectures_with(store, monkeypatch, translator, *long_experiments):
+    """The claim's evidence on real text, with these in place of the experiments that have their names."""
+    monkeypatch.setattr("heedful.experiments.study.experiments.translator", translator)
+    for experiment in long_experiments:
+        monkeypatch.setattr(f"heedful.experiments.study.claims.shared_runs.{experiment.__name__}", experiment)
+    store.results["corpus"] = "multi30k"
+    architectures(store, evidence := Evidence())
+    return evidence
+
+
 @pytest.mark.parametrize(
     ("rivals_bleu", "rivals_news", "verdict"),
     [(40.5, "news", "met"), (42, "news", "not met"), (40.5, "less news", "not decided yet")],
@@ -180,11 +191,7 @@ def test_trained_models_decide_after_equal_tuning_on_validation(store, monkeypat
         text = rivals_news if (corpus, arch) == ("news", "lstm") else corpus
         return run(bleu) | {"dev_nll": 2 - dropout, "levelled_off": True, "corpus": text}
 
-    monkeypatch.setattr("heedful.experiments.study.experiments.translator", translator)
-    for experiment in (tuning_trial, converged):
-        monkeypatch.setattr(f"heedful.experiments.study.claims.shared_runs.{experiment.__name__}", experiment)
-    store.results["corpus"] = "multi30k"
-    architectures(store, evidence := Evidence())
+    evidence = architectures_with(store, monkeypatch, translator, tuning_trial, converged)
     assert not store.missing
     assert sorted(trials) == 3 * ["convs2s"] + 6 * ["lstm"] + 3 * ["transformer"]
     assert [table[1][1] for table in evidence.tables[:2]] == ["40.0 (3 seeds)", "40.0"]
@@ -207,15 +214,26 @@ def test_runs_that_ended_at_the_limit_are_named_and_not_called_fully_trained(sto
         cut_short = arch == "convs2s" and seed > 1
         return run(40) | {"dev_nll": 2, "levelled_off": not cut_short, "corpus": corpus}
 
-    monkeypatch.setattr("heedful.experiments.study.experiments.translator", translator)
-    for experiment in (tuning_trial, converged):
-        monkeypatch.setattr(f"heedful.experiments.study.claims.shared_runs.{experiment.__name__}", experiment)
-    store.results["corpus"] = "multi30k"
-    architectures(store, evidence := Evidence())
+    evidence = architectures_with(store, monkeypatch, translator, tuning_trial, converged)
     assert evidence.finding.startswith("trained long,")
     assert [note for note in evidence.notes if "limit" in note] == [
         "On captions, 2 of 12 runs reached the limit on updates while still improving. This affects the ConvS2S."
     ]
+
+
+def test_the_opening_gives_a_transformers_score_on_news_though_a_rival_scores_more(store, monkeypatch):
+    def translator(workspace, **options):
+        return run(30) | {"steps": 800}
+
+    def tuning_trial(workspace, **options):
+        return {"dev_nll": 2}
+
+    def converged(workspace, corpus, arch="transformer", **options):
+        bleu = (10 if corpus == "news" else 40) + (arch != "transformer")
+        return run(bleu) | {"dev_nll": 2, "levelled_off": True, "corpus": corpus}
+
+    architectures_with(store, monkeypatch, translator, tuning_trial, converged)
+    assert "the best Transformer trained for this study scores 10.0." in distance_from_the_paper(store.looking())
 
 
 def test_a_claim_warns_of_runs_on_two_machines_but_not_of_a_timing_that_ran_alone(store, monkeypatch):

@@ -76,10 +76,9 @@ def _add_real_text(store: StudyStore, evidence: Evidence, device: str, counts: b
             checks[rival][text] = _check(evidence, what, ratio, counts and rival == STEP_BY_STEP)
         speeds = [f"{statistics.median(each):,.0f}" for each in rounds.values()]
         evidence.table(f"On {where}", rounds, {"Tokens a second": speeds, "Batches": batches.values()})
-    trains = f"a {_name_of(device)} the Transformer trains"
     if all(check.has_figures for check in checks[FUSED].values()):
-        evidence.notes.append(f"On {trains} {_times_as_fast(f'the {FUSED}', checks[FUSED])}.")
-    finding = f"on {trains} {_times_as_fast('a step-by-step LSTM', checks[STEP_BY_STEP])}"
+        evidence.notes.append(f"On a {_name_of(device)} {_how_fast(f'the {FUSED}', checks[FUSED])}.")
+    finding = f"on a {_name_of(device)} {_how_fast('a step-by-step LSTM', checks[STEP_BY_STEP])}"
     if not store.budget.full:
         return f"{finding}, against a target of {_ABOUT_THREE}"
     soon = _add_time_to_best(store, evidence, next(iter(by_text.values())), device, counts)
@@ -90,10 +89,10 @@ def _add_real_text(store: StudyStore, evidence: Evidence, device: str, counts: b
     return f"{finding}. It reaches the LSTM's best score {soon.figure} times as fast"
 
 
-def _times_as_fast(rival: str, by_text: Mapping[str, Check]) -> str:
-    """As in "1.10 times as fast as an LSTM on captions and 2.20 on news"."""
+def _how_fast(rival: str, by_text: Mapping[str, Check]) -> str:
+    """As in "the Transformer trains 1.10 times as fast as an LSTM on captions and 2.20 on news"."""
     (text, check), *others = by_text.items()
-    first = f"{check.figure} times as fast as {rival} on {text}"
+    first = f"the Transformer trains {check.figure} times as fast as {rival} on {text}"
     return listed([first, *(f"{check.figure} on {text}" for text, check in others)])
 
 
